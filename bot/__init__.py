@@ -1,0 +1,1 @@
+"""OpenStation: ordinary Claude Code agents in Slack, Discord and the terminal."""

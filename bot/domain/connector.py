@@ -1,0 +1,106 @@
+"""The seam between the station and a platform: one small required protocol, and optional abilities."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, runtime_checkable
+
+from bot.domain.posts import Part
+from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Press, Signal, ThreadId
+
+
+class Inbox(Protocol):
+    """The station, as a connector sees it."""
+
+    async def accept(self, signal: Signal) -> None:
+        """Store a signal. Acknowledge it to the platform only once this returns. Repeats are harmless."""
+
+    async def command(self, signal: Signal) -> str:
+        """Run a chat command (`!status`) that came as an interaction, and return the Markdown to show."""
+
+    async def press(self, press: Press) -> str:
+        """Take a decision, and return one sentence for the presser's eyes alone."""
+
+    def connected(self) -> None:
+        """Events flow, for the first time or after a gap in which some may have been missed."""
+
+    def disconnected(self) -> None:
+        """Events have stopped flowing, or the connection is in doubt."""
+
+
+class Connector(Protocol):
+    """A place where people talk to agents."""
+
+    @property
+    def platform(self) -> Platform: ...
+
+    async def open(self) -> BotId:
+        """Sign in. Raises `StationError` for what the operator must mend, `DeliveryError` for an outage.
+
+        It may be called again after an outage. Everything but `listen` works once it has returned.
+        """
+
+    async def listen(self, inbox: Inbox) -> None:
+        """Hand over what people say until cancelled, reconnecting as needed. Raises only `StationError`."""
+
+    def split(self, markdown: str) -> Sequence[str]:
+        """Render Markdown as texts that each fit one message and ping nobody."""
+
+    async def send(self, part: Part) -> MessageId:
+        """Make one attempt to post a message, or raise `DeliveryError`. The outbox does the retrying."""
+
+    async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Edits(Protocol):
+    """With this, answers stream and cards show who decided."""
+
+    @property
+    def draft_interval(self) -> float:
+        """The seconds to leave between two versions of one draft."""
+
+    async def edit(self, message: MessageId, part: Part) -> None:
+        """Make a message show `part`, also one that an earlier process sent, or raise `DeliveryError`.
+
+        To stay within a rate limit, it may skip an edit that is only a draft.
+        """
+
+    async def delete(self, thread: ThreadId, message: MessageId) -> None:
+        """Remove a message of the bot's. One that is already gone is no error."""
+
+
+@runtime_checkable
+class ShowsProgress(Protocol):
+    def working(self, thread: ThreadId, message: MessageId) -> AbstractAsyncContextManager[None]:
+        """Show that `message` is being worked on until the block exits. Never waits, and never fails."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A stretch of time in which the station was not listening."""
+
+    since: datetime
+    serves: Callable[[Place], bool]
+    threads: Collection[ThreadId]  # Recent conversations: history does not list replies with their channel.
+    people: Collection[str]  # Known authors, for a platform that cannot list a bot's DMs.
+
+
+@runtime_checkable
+class KeepsHistory(Protocol):
+    """Both methods raise `DeliveryError` in an outage, and pass over what the bot may not read."""
+
+    async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
+        """Its thread's opening and latest messages before it, and the one it replies to: oldest first."""
+
+    def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        """What others said in the gap, oldest first within each thread."""
+
+
+@runtime_checkable
+class CarriesFiles(Protocol):
+    """With this, `send` also takes a part with a `file`."""
+
+    async def download(self, attachment: Attachment) -> bytes:
+        """Fetch at most `MAX_ATTACHMENT_BYTES`, or raise `AttachmentError`."""

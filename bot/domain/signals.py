@@ -1,0 +1,79 @@
+"""What comes in: connectors parse their platform's events into these values."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, NewType
+
+Platform = Literal["repl", "slack", "discord", "github", "linear"]
+
+BotId = NewType("BotId", str)  # `<platform>:<the bot's own id>`. Signals, tasks and posts are keyed by it.
+ThreadId = NewType("ThreadId", str)  # Only the connector that made one may parse it.
+MessageId = NewType("MessageId", str)  # Likewise. Unique across the platform, not only in its channel.
+
+MAX_ATTACHMENT_BYTES = 25 << 20
+
+
+@dataclass(frozen=True)
+class Author:
+    id: str
+    name: str
+    groups: frozenset[str] = frozenset()
+    """Keys of the platform's `roles` map: `members`, `guests` or `external`; `everyone` and role ids."""
+    bot_ids: frozenset[str] = frozenset()
+    """For a bot, every id by which a channel's `bots` may name it. Empty for a person."""
+    is_self: bool = False
+    """The station's own bot. Its words appear in fetched history, and nowhere else."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A platform's channel or direct conversation. A thread's place is its parent's."""
+
+    platform: Platform
+    id: str
+    name: str | None = None  # Without the `#`.
+    is_dm: bool = False
+    is_external: bool = False  # Shared with another organisation.
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str  # As the sender wrote it, so not safe as a file name.
+    size: int
+    handle: str  # Whatever its connector needs to fetch it later.
+
+
+class Addressee(StrEnum):
+    BOT = "bot"  # A mention, a reply to the bot or a direct message.
+    OTHER = "other"  # It opens by mentioning someone else, and does not mention the bot.
+    NOBODY = "nobody"
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One thing that someone said. Edits, deletions and unfurls are never signals."""
+
+    id: MessageId
+    place: Place
+    thread: ThreadId
+    """Where the answer goes, and so which task this is: the message's thread, even if not yet begun."""
+    author: Author
+    text: str
+    """Markdown, with mentions and channel links as names, and without a leading mention of the bot."""
+    at: datetime
+    addressee: Addressee = Addressee.BOT
+    follows: bool = False
+    """It sits inside a thread or replies to a message, so `KeepsHistory.earlier` has something to add."""
+    link: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True)
+class Press:
+    """Someone pressed Approve or Deny on a card."""
+
+    approval: str
+    approved: bool
+    author: Author
+    place: Place

@@ -1,0 +1,115 @@
+"""What the station asks of the engine, and what it gets back. No SDK type crosses this line."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol
+
+from bot.policy.model import Brief
+
+Entry = dict[str, Any]  # One line of a Claude Code transcript.
+
+
+class Transcripts(Protocol):
+    """Where conversations live between processes. `branch` is "" but for a subagent's transcript."""
+
+    async def append(self, session: str, branch: str, entries: Sequence[Entry]) -> None: ...
+
+    async def load(self, session: str, branch: str) -> list[Entry]: ...
+
+    async def branches(self, session: str) -> list[str]: ...
+
+    async def length(self, session: str) -> int:
+        """How many entries the main branch has: a kept process is stale once this has moved without it."""
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Where a conversation stands. The station stores it, and hands it back with the next turn."""
+
+    session: str
+    cost: float = 0.0  # Claude Code's running total for the session.
+
+
+class ToolError(Exception):
+    """Why a station tool refused, for the model to read. Other exceptions' texts never reach it."""
+
+
+@dataclass(frozen=True)
+class StationTool:
+    """One tool of the in-process MCP server `station`."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    run: Callable[[Mapping[str, Any]], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Request:
+    brief: Brief
+    prompt: str
+    bookmark: Bookmark | None = None  # None starts a conversation.
+    tools: Sequence[StationTool] = ()
+    budget: float | None = None  # The most that this turn may spend, in US dollars.
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    tool: str
+    input: Mapping[str, Any]
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    DENY = "deny"
+    PARK = "park"  # Nobody has decided yet: end the turn without running the call, and free the process.
+
+
+class Fate(StrEnum):
+    RAN = "ran"
+    FAILED = "failed"  # It was allowed, ran, and reported an error.
+    DENIED = "denied"  # By the settings or a person, or because the tool was not offered.
+    WALLED = "walled"  # By the station's walls, whatever the settings allow.
+
+
+class Host(Protocol):
+    """The station's side of one running turn. Subagents' calls come here too; their text does not."""
+
+    async def began(self, bookmark: Bookmark) -> None:
+        """Called before any tool runs, so that a killed turn can be resumed."""
+
+    def wrote(self, text: str) -> None:
+        """The next piece of the agent's text. Separate blocks of text arrive with a blank line between."""
+
+    def calling(self, call: Call) -> None: ...
+
+    async def called(self, call: Call, fate: Fate, output: str) -> None: ...
+
+    async def permit(self, call: Call) -> Verdict:
+        """Claude Code would prompt for this call. It may take a minute, and be asked for several at once."""
+
+    async def follow_up(self) -> str | None:
+        """Asked at each tool boundary: what the speaker has added since, which then joins this turn."""
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    STOPPED = "stopped"
+    PARKED = "parked"
+    OVER_BUDGET = "over budget"
+    NO_MODEL = "no model"  # No key, or one that the provider rejects.
+    OUTAGE = "outage"  # The provider failed in a way that may pass.
+    LOST_SESSION = "lost session"  # The bookmark cannot be resumed.
+    BAD_SETTINGS = "bad settings"  # Claude Code did not confirm its settings, so nothing ran.
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    text: str = ""  # The answer: the last thing that the agent wrote.
+    cause: str = ""  # For the log, when there is no answer.
+    bookmark: Bookmark | None = None
+    cost: float = 0.0  # Of this turn alone, however it ended.

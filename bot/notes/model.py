@@ -1,0 +1,62 @@
+"""What goes into the record, and what comes out of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from bot.domain.errors import StationError
+
+State = Literal["open", "closed"]
+
+
+class NoteError(StationError):
+    """A request that the record refuses. The text is safe to show in the space that made it."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Stamped by the station, never by the model."""
+
+    speaker: str  # A key in people.yaml, else `<platform>:<id>`.
+    speaker_name: str
+    at: datetime
+    agent: str | None = None  # None when a person filed it directly.
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    title: str
+    body: str
+    type: str | None = None
+    tags: tuple[str, ...] = ()
+    supersedes: str | None = None
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Whatever is None stays as it is."""
+
+    title: str | None = None
+    body: str | None = None
+    type: str | None = None
+    tags: tuple[str, ...] | None = None
+    state: State | None = None
+    supersedes: str | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    """From the searching space's folder: `okf/issues/launch.md`, or `../handbook/okf/leave.md`."""
+    title: str
+    score: float
+    snippet: str
+    type: str | None = None
+    state: State | None = None
+
+
+@dataclass(frozen=True)
+class Filed:
+    path: str
+    similar: tuple[Hit, ...] = ()

@@ -1,0 +1,73 @@
+"""The values that policy decides on, and the ones that it produces."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from bot.workspace.manifest import Provider
+from bot.workspace.model import Charter
+
+
+@dataclass(frozen=True)
+class Speaker:
+    id: str
+    """`<platform>:<id>`, such as `slack:U0123ABCD`."""
+    name: str
+    person: str | None = None  # Their key in people.yaml.
+    roles: frozenset[str] = frozenset()
+    bot_ids: frozenset[str] = frozenset()
+
+    @property
+    def account(self) -> str:
+        """Who is charged and rate-limited: one person is one account on every platform."""
+        return self.person or self.id
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where a conversation is, in the manifest's terms."""
+
+    channel: str
+    folder: str
+    """Below `spaces/`: a space's name, or `_private/<platform>-<id>`."""
+    space: str | None = None
+    """The space that lists the channel. It gives profile, settings, gates, budget and `reads`."""
+    is_external: bool = False
+
+
+@dataclass(frozen=True)
+class Authority:
+    """Claude Code settings, reduced to a form that can be combined. The default grants nothing."""
+
+    allow: tuple[str, ...] = ()
+    """Here and in `ask` and `deny`, a `/path` beside its settings file has become an absolute `//path`."""
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    mode: Literal["default", "acceptEdits", "dontAsk", "plan"] = "dontAsk"
+    directories: tuple[Path, ...] = ()  # `additionalDirectories`, absolute.
+    env: Mapping[str, str] = field(default_factory=dict)
+    sandbox: Mapping[str, Any] = field(default_factory=dict)
+    hooks: Mapping[str, Any] = field(default_factory=dict)
+    other: Mapping[str, Any] = field(default_factory=dict)  # The file's remaining top-level keys.
+    files: tuple[str, ...] = ()  # The settings files and gates that it came from.
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that one turn runs under. Two turns with equal briefs have the same behaviour and authority."""
+
+    root: Path
+    charter: Charter
+    profile: str
+    folder: str  # Below `spaces/`, like each of `reads`.
+    reads: tuple[str, ...]
+    prompt: str
+    tools: tuple[str, ...] | None
+    """Offered tools, as bare names and `*` patterns (`Read`, `mcp__github__*`). None means all."""
+    authority: Authority
+    withheld: tuple[str, ...] = ()  # The charter's `disallowedTools`, in the same form; these win.
+    model: str | None = None  # None leaves it to `ANTHROPIC_MODEL`, and then to Claude Code.
+    provider: Provider | None = None
+    mcp_servers: Mapping[str, Any] = field(default_factory=dict)
+    subagents: tuple[Charter, ...] = ()

@@ -1,0 +1,81 @@
+"""A loaded workspace: one frozen value, in which every name that is used exists."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from bot.workspace.manifest import Manifest, Person
+
+MANIFEST = "openstation.yaml"
+PEOPLE = ".openstation/people.yaml"
+STATE = ".openstation/state"
+SPACES = "spaces"
+SKILLS = ".claude/skills"
+INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "AGENT.md", ".cursorrules")
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Literal["error", "warning"]
+    file: str  # Relative to the workspace, like every `file` here.
+    line: int
+    key: str
+    message: str  # The cause, then the fix.
+
+    def __str__(self) -> str:
+        key = f"{self.key}: " if self.key else ""
+        return f"{self.file}:{self.line}: {self.severity}: {key}{self.message}"
+
+
+@dataclass(frozen=True)
+class Charter:
+    name: str
+    file: str
+    description: str
+    prompt: str
+    tools: tuple[str, ...] | None = None  # None means all.
+    disallowed_tools: tuple[str, ...] = ()
+    model: str | None = None
+    max_turns: int | None = None
+    effort: str | None = None
+    skills: tuple[str, ...] = ()
+    mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # Those that it defines itself.
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    file: str
+    prompt: str
+    tools: tuple[str, ...]
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A Claude Code settings file or a gate, as written."""
+
+    file: str
+    content: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path  # Absolute, with links resolved.
+    manifest: Manifest
+    people: Mapping[str, Person] = field(default_factory=dict)
+    charters: Mapping[str, Charter] = field(default_factory=dict)
+    """By name. Each manifest agent's is here under the agent's name."""
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    settings: Mapping[str, Settings] = field(default_factory=dict)
+    """By each `claudeSettings` value, as it was written."""
+    gates: Mapping[str, Settings] = field(default_factory=dict)
+    mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # From `.mcp.json`.
+    instructions: str = ""
+    warnings: tuple[Problem, ...] = ()
+    lines: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    """The line of every key in every file: `lines["openstation.yaml", "agents.notes.profile"]`.
+
+    A list's items count from 0: `lines[".claude/settings/admin.json", "permissions.allow.2"]`.
+    """

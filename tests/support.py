@@ -1,0 +1,56 @@
+"""Small things that many tests need."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).parent.parent
+OPENSTATION = [sys.executable, "-m", "bot"]
+
+
+async def until(condition, *, seconds=60):
+    """Wait for a condition, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition never came true."
+        await asyncio.sleep(0.02)
+    return value
+
+
+def clean_env(home, **more):
+    """An environment with nothing of the developer's: no keys, no proxy and a scratch home."""
+    Path(home).mkdir(parents=True, exist_ok=True)
+    return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", **more}
+
+
+def openstation(*words, cwd, stdin="", env=None):
+    """Run the real command."""
+    return subprocess.run(
+        [*OPENSTATION, *map(str, words)],
+        cwd=cwd,
+        input=stdin,
+        env=clean_env(os.environ["HOME"], **(env or {})),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def need(*programs):
+    """Skip where a system package is missing, except in CI, which must have installed it."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' and '.join(missing)}")
+
+
+def sample(path):
+    """A file that someone else wrote, kept beside the repository and never in it."""
+    found = REPOSITORY.parent / "shared/samples" / path
+    if not found.exists():
+        pytest.skip(f"needs the third-party sample {found}")
+    return found
