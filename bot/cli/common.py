@@ -22,7 +22,7 @@ def workspace_root(context: typer.Context) -> Path:
             return folder
     where = f"in {named}" if named else "in this folder or above it"
     raise StationError(
-        f"There is no openstation.yaml {where}. Name a workspace with -w, or make one with `openstation init`."
+        f"There is no openstation.yaml {where}. Name one with -w, or make one with `openstation init`."
     )
 
 

@@ -24,7 +24,7 @@ class Part:
 
     thread: ThreadId
     key: str
-    """The same on every attempt at this message, and on no other's. At most 25 letters, digits and hyphens."""
+    """The same on every attempt at this message, and on no other's. Up to 25 letters, digits and hyphens."""
     text: str = ""
     """One of the texts that the connector's own `split` returned."""
     card: Card | None = None
