@@ -1,0 +1,1 @@
+"""Scenario tests: an operator's claims about authority, checked through the real engine."""
