@@ -1,0 +1,98 @@
+"""Slack's mrkdwn, for a message's `text`."""
+
+import html
+import re
+from dataclasses import replace
+from functools import partial
+
+from bot.connectors.markup.blocks import read
+from bot.connectors.markup.emphasis import Emphasis, bold
+from bot.connectors.markup.inert import (
+    ZERO_WIDTH_SPACE,
+    clean,
+    reveal,
+    without_fences,
+    without_group_mentions,
+)
+from bot.connectors.markup.links import autolinked
+from bot.connectors.markup.model import Line, Span
+from bot.connectors.markup.splitter import Splitter
+
+_LIMIT = 4000 - 200  # UTF-8 bytes, which is what `chat.update` counts, less room for a status line.
+
+_SOFT_HYPHEN = "\u00ad"
+_BACKTICK_LOOKALIKE = "\u02cb"
+# Marks inside a word, as in snake_case, or between spaces, as in 2 * 3, format nothing.
+_LOOSE_MARKS = re.compile(r"(?<=[^\W_])[*_~]++(?=[^\W_])|(?<= )[*_~](?= )|([*_~]+)")
+
+
+def split(markdown: str) -> list[str]:
+    """The messages that say this, in order; none if it is blank."""
+    return Splitter(_LIMIT, lambda text: len(text.encode()), _line, lambda _: "```").split(read(markdown))
+
+
+def escape(text: str) -> str:
+    """Plain text, to be shown as it is."""
+    return "\n".join(_line(Line(tuple(autolinked(line)))) for line in clean(text).split("\n"))
+
+
+def literal(text: str) -> str:
+    """A code block that hides nothing of the text, however long that makes it."""
+    return f"```\n{_verbatim(reveal(text)) or ' '}\n```"
+
+
+def _line(line: Line) -> str:
+    if line.fence:
+        return _verbatim(line.text)
+    spans = bold(line.spans) if line.heading else line.spans
+    text = _EMPHASIS.write(spans, partial(_span, paired=_paired_marks(replace(line, spans=spans))))
+    if text.lstrip().startswith("&gt;"):  # Escaped or not, it would start a quote.
+        text = ZERO_WIDTH_SPACE + text
+    marker = ("◦" if line.indent else "•") if line.marker == "-" else line.marker
+    quote = "> " + "│ " * (line.quotes - 1) if line.quotes else ""
+    return quote + "  " * line.indent + (f"{marker} {text}" if marker else text)
+
+
+def _span(span: Span, paired: set[str]) -> str:
+    if span.url:
+        url, label = _entities(span.url), _verbatim(span.text.replace("`", _BACKTICK_LOOKALIKE))
+        return f"<{url}>" if span.text == span.url else f"<{url}|{label}>"
+    if span.code:
+        return (
+            f"`{_verbatim(span.text.replace('`', _BACKTICK_LOOKALIKE))}`" if span.text.strip() else span.text
+        )
+    text = span.text.replace("`", _BACKTICK_LOOKALIKE) if "`" in paired else span.text
+    return _LOOSE_MARKS.sub(partial(_disarmed, paired=paired), _verbatim(text))
+
+
+def _paired_marks(line: Line) -> set[str]:
+    """The marks that could find a partner in this line. The rest are left alone, so that they copy cleanly."""
+    marks = line.text + "".join(
+        "`" * span.code + "".join(_EMPHASIS.marks[style] for style in span.styles) for span in line.spans
+    )
+    return {mark for mark in "*_~`" if marks.count(mark) > 1}
+
+
+def _disarmed(run: re.Match[str], paired: set[str]) -> str:
+    """mrkdwn has no escapes, but a mark between soft hyphens is no longer at the edge of a word."""
+    if not run[1] or paired.isdisjoint(run[1]):
+        return run[0]
+    return _SOFT_HYPHEN + _SOFT_HYPHEN.join(run[1]) + _SOFT_HYPHEN
+
+
+def _verbatim(text: str) -> str:
+    return without_group_mentions(without_fences(_entities(text)))
+
+
+def _entities(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _clash(left: str, right: str) -> bool:
+    """Slack sees a mark only next to a space or Western punctuation."""
+    opens = right in "*_~`" and not (left.isspace() or left in "([{\"'")
+    closes = left in "*_~`" and not (right.isspace() or right in ".,:;!?)]}\"'")
+    return opens or closes
+
+
+_EMPHASIS = Emphasis({"strike": "~", "bold": "*", "italic": "_"}, _clash)
