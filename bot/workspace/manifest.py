@@ -1,21 +1,43 @@
 """The shape of `openstation.yaml` and `people.yaml`."""
 
-from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
+
+from bot.workspace.scalars import (
+    Count,
+    Dollars,
+    Explicit,
+    Flag,
+    Host,
+    HttpUrl,
+    Minutes,
+    Names,
+    Port,
+    Section,
+    SocketUrl,
+    Text,
+    TimeZone,
+    Variable,
+    is_blank,
+)
 
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, alias_generator=to_camel)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_empty(cls, value: Any) -> Any:
+        return {} if is_blank(value) else value
+
 
 class Caps(Strict):
     """US dollars, by UTC day and month."""
 
-    daily: float | None = None
-    monthly: float | None = None
+    daily: Dollars | None = None
+    monthly: Dollars | None = None
 
 
 class Budget(Caps):
@@ -23,99 +45,99 @@ class Budget(Caps):
 
 
 class Agent(Strict):
-    default: bool = False
-    channels: tuple[str, ...] = ()
-    profile: str | None = None
-    claude_settings: str | None = None
-    roles: tuple[str, ...] = ()
-    provider: str | None = None
+    default: Flag = False
+    channels: Names = ()
+    profile: Text | None = None
+    claude_settings: Text | None = None
+    roles: Names = ()
+    provider: Text | None = None
     budget: Budget | None = None
 
 
 class Channel(Strict):
-    slack: tuple[str, ...] = ()
-    discord: tuple[str, ...] = ()
-    github: tuple[str, ...] = ()
-    linear: tuple[str, ...] = ()
-    roles: tuple[str, ...] | None = None
-    approvers: tuple[str, ...] = ("admin",)
+    slack: Explicit = ()
+    discord: Explicit = ()
+    github: Explicit = ()
+    linear: Explicit = ()
+    roles: Explicit | None = None
+    approvers: Explicit = ("admin",)
     reply: Literal["thread", "mention", "always"] = "thread"
-    bots: tuple[str, ...] = ()
-    agents: tuple[str, ...] = ()
-    external: bool = False
+    bots: Names = ()
+    agents: Names = ()
+    external: Flag = False
 
 
 class Space(Strict):
-    channels: tuple[str, ...] = ()
-    reads: tuple[str, ...] = ()
-    profile: str | None = None
-    claude_settings: str | None = None
-    gates: tuple[str, ...] = ()
+    channels: Names = ()
+    reads: Names = ()
+    profile: Text | None = None
+    claude_settings: Text | None = None
+    gates: Names = ()
     budget: Budget | None = None
-    repos: tuple[str, ...] = ()
-    public: bool = False
+    repos: Names = ()
+    public: Flag = False
 
 
 class Slack(Strict):
     mode: Literal["socket", "http"] = "socket"
-    roles: Mapping[str, str] = {}
-    api_url: str = "https://slack.com/api/"
+    roles: Section[Text] = {}
+    api_url: HttpUrl = "https://slack.com/api/"
 
 
 class Discord(Strict):
-    roles: Mapping[str, str] = {}
-    api_url: str = "https://discord.com/api/v10"
-    gateway_url: str = "wss://gateway.discord.gg/"
+    roles: Section[Text] = {}
+    api_url: HttpUrl = "https://discord.com/api/v10"
+    gateway_url: SocketUrl = "wss://gateway.discord.gg/"
 
 
 class GitHub(Strict):
-    roles: Mapping[str, str] = {}
-    api_url: str = "https://api.github.com"
+    roles: Section[Text] = {}
+    api_url: HttpUrl = "https://api.github.com"
 
 
 class Linear(Strict):
-    roles: Mapping[str, str] = {}
-    api_url: str = "https://api.linear.app/graphql"
+    roles: Section[Text] = {}
+    api_url: HttpUrl = "https://api.linear.app/graphql"
 
 
 class Daemon(Strict):
-    agent: str
-    channel: str
-    claude_settings: str
-    timezone: str = "UTC"
+    agent: Text
+    channel: Text
+    claude_settings: Text
+    timezone: TimeZone = "UTC"
 
 
 class Provider(Strict):
-    base_url: str
-    api_key_env: str | None = None
+    base_url: HttpUrl
+    api_key_env: Variable | None = None
 
 
 class Limits(Strict):
-    concurrent_turns: int = 16
-    turn_minutes: float = 30
-    messages_per_minute: int = 20
+    concurrent_turns: Count = 16
+    turn_minutes: Minutes = 30
+    messages_per_minute: Count = 20
 
 
 class Retention(Strict):
-    days: int
+    days: Count
 
 
 class Web(Strict):
-    host: str = "127.0.0.1"
-    port: int = 7420
+    host: Host = "127.0.0.1"
+    port: Port = 7420
 
 
 class Manifest(Strict):
-    agents: Mapping[str, Agent]
-    channels: Mapping[str, Channel] = {}
+    agents: Section[Agent]
+    channels: Section[Channel] = {}
     """Once loaded, this always holds `repl`."""
-    spaces: Mapping[str, Space] = {}
+    spaces: Section[Space] = {}
     slack: Slack = Slack()
     discord: Discord = Discord()
     github: GitHub = GitHub()
     linear: Linear = Linear()
-    daemons: Mapping[str, Daemon] = {}
-    providers: Mapping[str, Provider] = {}
+    daemons: Section[Daemon] = {}
+    providers: Section[Provider] = {}
     budget: Budget | None = None
     limits: Limits = Limits()
     retention: Retention | None = None
@@ -123,12 +145,16 @@ class Manifest(Strict):
 
 
 class Person(Strict):
-    slack: str | None = None
-    discord: str | None = None
-    github: str | None = None
-    linear: str | None = None
-    roles: tuple[str, ...] | None = None
+    slack: Text | None = None
+    discord: Text | None = None
+    github: Text | None = None
+    linear: Text | None = None
+    roles: Explicit | None = None
     """These replace the platform's; left out, the platform's hold."""
-    profile: str | None = None
-    claude_settings: str | None = None
+    profile: Text | None = None
+    claude_settings: Text | None = None
     budget: Caps | None = None
+
+
+class People(Strict):
+    people: Section[Person] = {}

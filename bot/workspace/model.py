@@ -12,6 +12,11 @@ PEOPLE = ".openstation/people.yaml"
 STATE = ".openstation/state"
 SPACES = "spaces"
 SKILLS = ".claude/skills"
+CHARTERS = ".claude/agents"
+SETTINGS = ".claude/settings"
+GATES = ".claude/gates"
+PROFILES = ".openstation/profiles"
+MCP = ".mcp.json"
 INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "AGENT.md", ".cursorrules")
 
 

@@ -1,0 +1,1 @@
+"""Writing a workspace: `init`, and the edits of the `agents` commands."""

@@ -1,0 +1,150 @@
+"""Charters: Claude Code's agent files, read as forgivingly as they are written in the wild."""
+
+import json
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+from bot.workspace.documents import Document
+from bot.workspace.frontmatter import split_frontmatter
+from bot.workspace.model import Charter
+from bot.workspace.scalars import Bare, is_blank
+from bot.workspace.spelling import closest
+from bot.workspace.text import Unreadable
+from bot.workspace.yaml_files import BadSyntax, parse_yaml
+
+IGNORED = {
+    "hooks": "Put hooks in the settings file.",
+    "permissionMode": "Set permissions.defaultMode in the settings file.",
+    "memory": "An agent remembers through its space's notes.",
+}
+KEYS = (
+    *(
+        "name",
+        "description",
+        "tools",
+        "disallowedTools",
+        "model",
+        "maxTurns",
+        "skills",
+        "mcpServers",
+        "effort",
+    ),
+    *("background", "isolation", "color", "initialPrompt", *IGNORED),
+)
+# An indented tool list counts too: to miss one would offer every tool.
+KEY_LINE = re.compile(rf"""^(?:[^\S\n]+(?=tools:|disallowedTools:))?["']?({"|".join(KEYS)})["']? *:""", re.M)
+TOOL = re.compile(r"(?:[^\s,()]|\((?:[^()]|\([^()]*+\))*+\)?)++")
+
+
+def parse_charter(document: Document) -> Charter:
+    front, prompt = split_frontmatter(document.text)
+    fields = read_fields(document, front or "")
+    for key in fields:
+        if key in IGNORED:
+            document.warn(key, f"A charter's {key} is ignored. {IGNORED[key]}")
+        elif (
+            key not in KEYS and (meant := closest(key.removeprefix("allowed"), KEYS)) and meant not in fields
+        ):
+            document.warn(key, f"Unknown key, which is ignored. Did you mean {meant!r}?")
+    tools = _names(document, fields, "tools") if "tools" in fields else None
+    if tools and "*" in tools:
+        document.warn("tools", 'Claude Code may read "*" as no tools. To offer them all, remove this line.')
+        tools = None
+    model = _text(fields.get("model"))
+    return Charter(
+        name=_text(fields.get("name")) or PurePosixPath(document.file).stem,
+        file=document.file,
+        description=_text(fields.get("description")) or prompt.partition("\n")[0].lstrip("# ")[:200],
+        prompt=prompt,
+        tools=tools,
+        disallowed_tools=_names(document, fields, "disallowedTools"),
+        model=None if model == "inherit" else model,
+        max_turns=_max_turns(document, _text(fields.get("maxTurns"))),
+        effort=_text(fields.get("effort")),
+        skills=_names(document, fields, "skills"),
+        mcp_servers=_servers(document, fields.get("mcpServers", Bare())),
+    )
+
+
+def read_fields(document: Document, front: str) -> dict[str, Any]:
+    """The frontmatter as YAML, or failing that, one known key at a time."""
+    if (fields := _try_yaml(document, front)) is not None:
+        return fields
+    fields = {}
+    starts = list(KEY_LINE.finditer(front))
+    if len(starts) > 10 * len(KEYS):
+        raise Unreadable("The frontmatter repeats its keys. Keep one of each.")
+    for start, end in zip(starts, [*(start.start() for start in starts[1:]), None], strict=False):
+        key, value, line = start[1], front[start.end() : end], front.count("\n", 0, start.start()) + 1
+        if key in fields:
+            if key in ("tools", "disallowedTools"):
+                document.error(
+                    key, f"Duplicate key {key!r}. Merge it with line {document.line(key)}.", line=line
+                )
+            continue
+        alone = _try_yaml(document, "\n" * (line - 1) + f"{key}: {value}")
+        fields[key] = alone[key] if alone and len(alone) == 1 else value.strip()
+        document.lines[key] = line
+    return fields
+
+
+def _try_yaml(document: Document, text: str) -> dict[str, Any] | None:
+    trial = Document(document.file, text)
+    try:
+        fields = parse_yaml(trial)
+    except BadSyntax:
+        return None
+    if trial.problems or not isinstance(fields, dict):
+        return None
+    document.lines.update(trial.lines)
+    return fields
+
+
+def _text(value: Any) -> str | None:
+    return None if not isinstance(value, str) or is_blank(value) else value.strip() or None
+
+
+def _names(document: Document, fields: dict[str, Any], key: str) -> tuple[str, ...]:
+    """Split at commas and spaces, but not inside parentheses."""
+    value = fields.get(key, [])
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        document.error(key, f"Expected names separated by commas, as in `{key}: one, two`.")
+        return ()
+    names = (name.strip("\"'“”[]") for item in items if not is_blank(item) for name in TOOL.findall(item))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _max_turns(document: Document, text: str | None) -> int | None:
+    if text and not re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        document.error("maxTurns", "Expected a whole number, 1 or more.")
+        return None
+    return int(text) if text else None
+
+
+def _servers(document: Document, value: Any) -> dict[str, Any]:
+    """Inline definitions by name. A bare name, which refers to `.mcp.json`, has None."""
+    servers: dict[str, Any] = {}
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, dict):
+            servers |= {name: _plain(definition) for name, definition in item.items()}
+        elif not isinstance(item, str):
+            document.error("mcpServers", "Expected a list of names from .mcp.json, or of `name: definition`.")
+        elif not is_blank(item):
+            servers |= dict.fromkeys(TOOL.findall(item))
+    return servers
+
+
+def _plain(value: Any, *, is_text: bool = False) -> Any:
+    """As JSON would have it. Arguments, variables and headers are text, whatever they look like."""
+    if isinstance(value, dict):
+        return {
+            key: _plain(item, is_text=is_text or key in ("args", "env", "headers"))
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_plain(item, is_text=is_text) for item in value]
+    if isinstance(value, Bare) and not is_text and re.fullmatch(r"true|false|[1-9][0-9]{0,14}", value):
+        return json.loads(value)
+    return str(value)

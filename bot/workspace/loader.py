@@ -1,0 +1,155 @@
+"""Loading a workspace. Each step carries on with whatever is sound, so every problem is found at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from bot.domain.errors import StationError
+from bot.workspace.documents import Document, Files
+from bot.workspace.exposure import check_audiences, check_writable
+from bot.workspace.instructions import join_instructions
+from bot.workspace.manifest import Channel, Manifest, People, Person
+from bot.workspace.mcp import parse_servers
+from bot.workspace.model import (
+    CHARTERS,
+    GATES,
+    INSTRUCTION_FILES,
+    MANIFEST,
+    MCP,
+    PEOPLE,
+    PROFILES,
+    SETTINGS,
+    Charter,
+    Problem,
+    Settings,
+    Workspace,
+)
+from bot.workspace.profiles import parse_profile
+from bot.workspace.references import check_references, references, settings_file
+from bot.workspace.roster import name_charters, read_charters
+from bot.workspace.scalars import is_blank
+from bot.workspace.settings import parse_gate, parse_settings
+from bot.workspace.text import real
+from bot.workspace.validation import validate
+from bot.workspace.wiring import check_people, check_wiring
+from bot.workspace.yaml_files import parse_yaml
+
+IN_CHARTER = f"Behaviour belongs in the charter: move it to {CHARTERS}/<name>.md."
+HOMES = {
+    **dict.fromkeys(("model", "tools", "disallowedTools", "description", "skills", "mcpServers"), IN_CHARTER),
+    **dict.fromkeys(("maxTurns", "effort", "prompt", "systemPrompt", "instructions"), IN_CHARTER),
+    **dict.fromkeys(
+        ("permissions", "permissionMode", "allowedTools", "allow", "ask", "deny", "hooks", "env", "sandbox"),
+        "Authority belongs in the settings file that claudeSettings names.",
+    ),
+    **dict.fromkeys(("token", "botToken", "appToken", "signingSecret", "apiKey"), "Secrets belong in .env."),
+    "people": f"People belong at the top level of {PEOPLE}.",
+}
+
+
+class LoadError(StationError):
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = tuple(problems)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What could be read of a workspace. With errors, `workspace` is fit for showing but not for serving."""
+
+    workspace: Workspace
+    charters: Sequence[Charter]  # One for each file, under the name that the file gives.
+    problems: Sequence[Problem]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+
+def load(root: Path) -> Workspace:
+    found = survey(root)
+    if found.errors:
+        raise LoadError(found.problems)
+    return found.workspace
+
+
+def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
+    """Read the workspace as it would be with the `pending` files written, or for None, removed."""
+    files = Files(real(root), pending)
+    manifest = _read_manifest(files) or Manifest(agents={})
+    people = _read_people(files)
+    servers = (files.read(MCP, parse_servers) if files.exists(MCP) else None) or {}
+    found = read_charters(files, servers)
+    charters = name_charters(files, found, manifest.agents)
+    profiles = [files.read(file, parse_profile) for file in files.find(PROFILES, ".md")]
+    settings, every_settings = _read_settings(files, manifest, people)
+    gates = [files.read(file, parse_gate) for file in files.find(GATES, ".json")]
+    instructions = [
+        files.read(file, lambda document: document.text) for file in INSTRUCTION_FILES if files.exists(file)
+    ]
+
+    check_wiring(files.documents[MANIFEST], manifest)
+    check_references(files, manifest, people)
+    check_audiences(files.documents[MANIFEST], manifest)
+    check_writable(files, every_settings)
+
+    documents = files.documents.values()
+    problems = [problem for each in documents for problem in sorted(each.problems, key=lambda it: it.line)]
+    workspace = Workspace(
+        root=files.root,
+        manifest=manifest,
+        people=people,
+        charters=charters,
+        profiles={profile.name: profile for profile in profiles if profile},
+        settings=settings,
+        gates={PurePosixPath(gate.file).stem: gate for gate in gates if gate},
+        mcp_servers=servers,
+        instructions=join_instructions(filter(None, instructions)),
+        warnings=tuple(problem for problem in problems if problem.severity == "warning"),
+        lines={(each.file, key): line for each in documents for key, line in each.lines.items()},
+    )
+    return Survey(workspace, found, problems)
+
+
+def _read_manifest(files: Files) -> Manifest | None:
+    if not files.exists(MANIFEST):
+        document = files.documents[MANIFEST] = Document(MANIFEST)
+        document.error(
+            "", f"There is no such file in {files.root}. Make a workspace with `openstation init`."
+        )
+        return None
+    if (data := files.read(MANIFEST, parse_yaml)) is None:
+        return None
+    document = files.documents[MANIFEST]
+    data = {} if is_blank(data) else data
+    if isinstance(data, dict) and not (isinstance(data.get("agents"), dict) and data["agents"]):
+        document.error(
+            "agents", "At least one agent is required, written as `agents: {notes: {default: true}}`."
+        )
+        data["agents"] = {}
+    if manifest := validate(Manifest, data, document, HOMES):
+        return manifest.model_copy(update={"channels": {"repl": Channel(), **manifest.channels}})
+    return None
+
+
+def _read_people(files: Files) -> Mapping[str, Person]:
+    if not files.exists(PEOPLE) or (data := files.read(PEOPLE, parse_yaml)) is None:
+        return {}
+    people = (validate(People, data, files.documents[PEOPLE], HOMES) or People()).people
+    check_people(files.documents[PEOPLE], people)
+    return people
+
+
+def _read_settings(
+    files: Files, manifest: Manifest, people: Mapping[str, Person]
+) -> tuple[dict[str, Settings], list[Settings]]:
+    """Settings by each `claudeSettings` value, and all settings: the unnamed ones are checked too."""
+    shelf = files.find(SETTINGS, ".json")
+    fields = (f"{section}.claudeSettings" for section in ("agents", "spaces", "daemons", "people"))
+    named = {
+        use.name: file
+        for use in references(files, manifest, people, *fields)
+        if (file := settings_file(files, use, shelf))
+    }
+    read = {file: files.read(file, parse_settings) for file in dict.fromkeys([*named.values(), *shelf])}
+    return {name: read[file] for name, file in named.items() if read[file]}, list(filter(None, read.values()))

@@ -1,0 +1,93 @@
+"""Permission rules and tool names that can never match. Claude Code passes over them in silence."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from bot.workspace.documents import Document
+from bot.workspace.spelling import closest, suggest
+
+TOOLS = (
+    *(
+        "Agent",
+        "AskUserQuestion",
+        "Bash",
+        "Edit",
+        "Glob",
+        "Grep",
+        "LSP",
+        "Monitor",
+        "NotebookEdit",
+        "PowerShell",
+    ),
+    *("Read", "SendMessage", "Skill", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch", "Write"),
+    *(
+        "CronCreate",
+        "CronDelete",
+        "CronList",
+        "EnterPlanMode",
+        "ExitPlanMode",
+        "EnterWorktree",
+        "ExitWorktree",
+    ),
+    *("TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate"),
+    *("ListMcpResourcesTool", "ReadMcpResourceTool"),
+    *("Task", "MultiEdit", "BashOutput", "KillShell"),  # Older names, still common in settings files.
+)
+STATION = "mcp__station__"
+STATION_TOOLS = (
+    *("note_file", "note_search", "note_update", "attach", "remind", "checkout"),
+    *("tasks_get", "tasks_send", "wait_for_task", "run_workflow"),
+)
+PATH_RULE_FOR = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read", "Grep": "Read"}
+
+
+def check_tool_names(document: Document, key: str, tools: Iterable[str]) -> None:
+    for tool in tools:
+        if fault := _name_fault(tool.partition("(")[0]):
+            document.warn(key, fault)
+
+
+def rule_fault(rule: str) -> str | None:
+    """Why the rule can never match, and the fix."""
+    tool, opening, rest = rule.partition("(")
+    unescaped = re.sub(r"\\.", "", rule)
+    if unescaped.count("(") != unescaped.count(")") or (opening and not rest.endswith(")")):
+        return "Its parentheses do not balance. Write Tool or Tool(pattern)."
+    if fault := _name_fault(tool):
+        return fault
+    pattern = rest.removesuffix(")")
+    if not opening or pattern == "*":
+        return None
+    if not pattern:
+        return f"Its parentheses are empty. Write {tool}."
+    if tool.startswith("mcp__"):
+        return f"An MCP tool takes no pattern. Write {tool}."
+    if tool in PATH_RULE_FOR:
+        return f"Paths are checked only against Read and Edit rules. Write {PATH_RULE_FOR[tool]}({pattern})."
+    if tool == "WebFetch" and not pattern.startswith("domain:"):
+        return "WebFetch takes a domain. Write WebFetch(domain:example.com)."
+    if tool == "Bash" and ":*" in pattern.removesuffix(":*"):
+        return "The wildcard :* works only at the end. Elsewhere, use * alone."
+    return None
+
+
+def _name_fault(tool: str) -> str | None:
+    if tool.startswith(STATION):
+        name = tool.removeprefix(STATION)
+        if name.startswith("delegate_") or _matches(name, STATION_TOOLS):
+            return None
+        known = [STATION + name for name in STATION_TOOLS]
+        meant = closest(name, STATION_TOOLS)
+        return f"The station has no tool {name!r}. " + (
+            f"Did you mean {STATION + meant!r}?" if meant else f"It has {', '.join(known)}."
+        )
+    if tool.startswith("mcp__") or fnmatchcase("mcp__", tool) or _matches(tool, TOOLS):
+        return None
+    if tool in STATION_TOOLS:
+        return f"There is no tool {tool!r}. Did you mean {STATION + tool!r}?"
+    return f"There is no tool {tool!r}. {suggest(tool, TOOLS, 'Name a Claude Code or MCP tool.')}"
+
+
+def _matches(pattern: str, names: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for name in names)

@@ -1,0 +1,64 @@
+"""Settings files and gates."""
+
+from bot.workspace.documents import Document, dotted
+from bot.workspace.json_files import parse_json
+from bot.workspace.model import Settings
+from bot.workspace.rules import rule_fault
+from bot.workspace.settings_schema import Open, Permissions, SettingsFile
+from bot.workspace.spelling import closest
+from bot.workspace.validation import validate
+
+
+def parse_settings(document: Document) -> Settings | None:
+    content = parse_json(document)
+    if not (known := validate(SettingsFile, content, document)):
+        return None
+    _check_rules(document, known.permissions)
+    _check_unknown_keys(document, "", known)
+    if known.permissions.default_mode == "bypassPermissions":
+        document.error(
+            "permissions.defaultMode",
+            "bypassPermissions switches off every rule. Use default or dontAsk, with allow rules.",
+        )
+    if not known.sandbox.enabled:
+        document.warn(
+            "sandbox.enabled",
+            "Without the sandbox, Bash can read secrets and every space. Remove this to keep it in.",
+        )
+    return Settings(document.file, content)
+
+
+def parse_gate(document: Document) -> Settings | None:
+    content = parse_json(document)
+    if not (known := validate(SettingsFile, content, document)):
+        return None
+    _check_rules(document, known.permissions)
+    inner = content["permissions"] if "permissions" in known.model_fields_set else {}
+    for key in [*content, *(f"permissions.{key}" for key in inner)]:
+        if key not in ("$schema", "permissions", "permissions.ask", "permissions.deny"):
+            document.error(
+                key, "A gate can only narrow: it holds permissions.ask and permissions.deny. Remove this."
+            )
+    return Settings(document.file, content)
+
+
+def _check_rules(document: Document, permissions: Permissions) -> None:
+    for kind, rules in (("allow", permissions.allow), ("ask", permissions.ask), ("deny", permissions.deny)):
+        for at, rule in enumerate(rules):
+            if fault := rule_fault(rule):
+                document.warn(f"permissions.{kind}.{at}", f"The rule {rule!r} can never match. {fault}")
+
+
+def _check_unknown_keys(document: Document, key: str, section: Open) -> None:
+    """Claude Code gains keys with each release, so only what looks like a slip is reported."""
+    known = {
+        field.alias or name: getattr(section, name) for name, field in type(section).model_fields.items()
+    }
+    for name in section.model_extra or {}:
+        if not key and name in ("allow", "ask", "deny", "defaultMode", "additionalDirectories"):
+            document.warn(name, "This has no effect here. Move it inside permissions.")
+        elif meant := closest(name, known):
+            document.warn(dotted(key, name), f"Unknown key, which has no effect. Did you mean {meant!r}?")
+    for name, value in known.items():
+        if isinstance(value, Open):
+            _check_unknown_keys(document, dotted(key, name), value)

@@ -1,0 +1,16 @@
+"""Did you mean."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    matches = difflib.get_close_matches(word[:200].casefold(), by_folded, n=1, cutoff=0.7)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
+    """The fix for a name that is not known."""
+    match = closest(word, known)
+    return f"Did you mean {match!r}?" if match else otherwise

@@ -1,0 +1,74 @@
+"""Reading a text file however an editor saved it, within limits that no honest file comes near."""
+
+import codecs
+import os
+import stat
+from pathlib import Path
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+class Unreadable(Exception):
+    """A file from which nothing can be learnt. The text gives the cause and the fix."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def read_text(path: Path, *, follow_link: bool = True) -> str:
+    """The file's text, with no byte order mark and with plain newlines."""
+    return decode(read_bytes(path, follow_link=follow_link))
+
+
+def read_bytes(path: Path, *, follow_link: bool = True) -> bytes:
+    flags = os.O_NONBLOCK | (0 if follow_link else os.O_NOFOLLOW)  # Opening a named pipe would wait for ever.
+    try:
+        with open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags)) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise Unreadable("This is not an ordinary file. Put a text file in its place.")
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(f"Cannot be read: {error.strerror}. Put a readable file there.") from error
+    if len(data) > MAX_BYTES:
+        raise Unreadable("The file is over the limit of 1 MB. Make it smaller.")
+    return data
+
+
+def decode(data: bytes) -> str:
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise Unreadable("This is not text in any known encoding. Save it as UTF-8.")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(data: bytes) -> str:
+    """A codec that decodes `data`, and encodes the result to the same bytes, byte order mark included."""
+    for mark, encoding in MARKS:
+        if data.startswith(mark):
+            return encoding
+    if 0 in data[:2]:
+        return "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def real(path: Path) -> Path:
+    """Like `Path.resolve`, but a loop of links is no exception."""
+    return Path(os.path.realpath(path))

@@ -1,0 +1,117 @@
+"""Checks across the manifest and people.yaml: names are safe, and everything has one owner."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+from bot.workspace.documents import Document
+from bot.workspace.manifest import Manifest, Person
+from bot.workspace.spelling import suggest
+from bot.workspace.yaml_files import CURLY_QUOTES
+
+PLATFORMS = ("slack", "discord", "github", "linear")
+NAME = re.compile(r"[^\W_][\w.-]{0,63}")
+NAME_RULE = "Use up to 64 letters, digits, hyphens, dots and underscores, starting with a letter or digit."
+PLACES = {
+    "slack": (
+        r"dm|\*|#[^\s#,A-Z]+|(?!DM$)[A-Z][A-Z0-9_]*",
+        'an id such as C0123ABCD, "#name" in lower case, dm or "*"',
+    ),
+    "discord": (r"dm|\*|[0-9]+", 'a channel\'s id, which is all digits, dm or "*"'),
+    "github": (r"\*|[\w.-]+/[\w.-]+", "owner/repository"),
+    "linear": (r"\*|[\w-]+", "a team's key, such as ENG"),
+}
+IDS = {
+    "slack": (r"[A-Z][A-Z0-9_]*", "a member id, such as U0123ABCD"),
+    "discord": (r"[0-9]+", "a user id, which is all digits"),
+    "github": (r"[\w\[\]-]+", "a login, without the @"),
+    "linear": (r"\S+", "a user id"),
+}
+GROUPS = {
+    "slack": ("members", "guests", "external"),
+    "discord": ("everyone",),
+    "github": ("collaborators", "everyone"),
+    "linear": ("members",),
+}
+
+
+def check_wiring(document: Document, manifest: Manifest) -> None:
+    for section in ("agents", "channels", "spaces", "daemons", "providers"):
+        _check_names(document, section, getattr(manifest, section))
+    defaults = [name for name, agent in manifest.agents.items() if agent.default]
+    for name in defaults[1:]:
+        document.error(f"agents.{name}.default", f"{defaults[0]!r} is already the default. Keep one default.")
+    for key, channel, owner in _second_uses("agents", "channels", manifest.agents):
+        document.error(key, f"The channel {channel!r} is already claimed by {owner!r}. Keep one claim.")
+    for key, channel, owner in _second_uses("spaces", "channels", manifest.spaces):
+        document.error(key, f"The channel {channel!r} is already in the space {owner!r}. Keep it in one.")
+    for platform in PLATFORMS:
+        _check_places(document, manifest, platform)
+        _check_groups(document, manifest, platform)
+    for name, space in manifest.spaces.items():
+        for at, repo in enumerate(space.repos):
+            if not re.fullmatch(r"\w[\w.-]*/(?!\.\.?$)[\w.-]+", repo):
+                document.error(
+                    f"spaces.{name}.repos.{at}", f"{repo!r} is not a repository. Write owner/repository."
+                )
+
+
+def check_people(document: Document, people: Mapping[str, Person]) -> None:
+    for platform, (pattern, form) in IDS.items():
+        owners: dict[str, str] = {}
+        for name, person in people.items():
+            key, value = f"people.{name}.{platform}", getattr(person, platform)
+            if value is None:
+                continue
+            if not re.fullmatch(pattern, value):
+                document.error(key, _misfit(value, "an id", platform, form))
+            elif (owner := owners.setdefault(value.casefold(), name)) != name:
+                document.error(key, f"The id {value!r} already belongs to {owner!r}. Keep it on one person.")
+    for name in people:
+        if ":" in name or not name.strip():  # It would share an account with `<platform>:<id>`.
+            document.error(f"people.{name}", "A person's name cannot be blank or hold a colon. Rename them.")
+
+
+def _check_names(document: Document, section: str, entries: Mapping[str, object]) -> None:
+    first: dict[str, str] = {}
+    for name in entries:
+        if not NAME.fullmatch(name):
+            document.error(f"{section}.{name}", f"{name!r} cannot be a name. {NAME_RULE}")
+        elif (twin := first.setdefault(unicodedata.normalize("NFC", name).casefold(), name)) != name:
+            cause = f"{name!r} and {twin!r} differ only in case, which some disks do not tell apart."
+            document.error(f"{section}.{name}", f"{cause} Rename one.")
+
+
+def _second_uses(section: str, field: str, entries: Mapping[str, object]) -> Iterator[tuple[str, str, str]]:
+    """The key, the value and the first owner of each listed value that another entry listed earlier."""
+    owners: dict[str, str] = {}
+    for name, entry in entries.items():
+        for at, value in enumerate(getattr(entry, field)):
+            if (owner := owners.setdefault(value.casefold(), name)) != name:
+                yield f"{section}.{name}.{field}.{at}", value, owner
+
+
+def _check_places(document: Document, manifest: Manifest, platform: str) -> None:
+    pattern, form = PLACES[platform]
+    for name, channel in manifest.channels.items():
+        for at, place in enumerate(getattr(channel, platform)):
+            key = f"channels.{name}.{platform}.{at}"
+            if name == "repl":
+                document.error(key, "The channel repl is the terminal. Give this place a channel of its own.")
+            elif not re.fullmatch(pattern, place):
+                document.error(key, _misfit(place, "a place", platform, form))
+    for key, place, owner in _second_uses("channels", platform, manifest.channels):
+        document.error(key, f"The place {place!r} is already in the channel {owner!r}. Keep it in one.")
+
+
+def _check_groups(document: Document, manifest: Manifest, platform: str) -> None:
+    known = GROUPS[platform]
+    for group in getattr(manifest, platform).roles:
+        if group not in known and not (platform == "discord" and re.fullmatch("[0-9]+", group)):
+            choices = ", ".join(known) + (" or a role's id" if platform == "discord" else "")
+            fix = suggest(group, known, f"Use {choices}.")
+            document.error(f"{platform}.roles.{group}", f"{group!r} is not a group on {platform}. {fix}")
+
+
+def _misfit(value: str, what: str, platform: str, form: str) -> str:
+    return CURLY_QUOTES if value[0] in "“‘" else f"{value!r} is not {what} on {platform}. Write {form}."
