@@ -1,0 +1,103 @@
+"""Who someone is, whether they are admitted, and whether they are talking to the bot at all."""
+
+from collections.abc import Mapping
+
+from bot.domain.signals import Addressee, Author, Platform, Signal
+from bot.policy.model import Location, Speaker
+from bot.policy.names import require
+from bot.policy.places import GUEST, REPL, canonical
+from bot.workspace.manifest import Channel
+from bot.workspace.model import PEOPLE, Workspace
+
+_NOT_STAFF = frozenset({"guests", "external"})
+
+
+def identify(workspace: Workspace, platform: Platform, author: Author) -> Speaker:
+    """Roles come from people.yaml, else from the platform's role map. A bot has none."""
+    id = f"{platform}:{author.id}"
+    if author.bot_ids:
+        # A workflow can post under a person's user id, and must not gain what that person has.
+        return Speaker(id, author.name, bot_ids=author.bot_ids)
+    person = _people_on(workspace, platform).get(canonical(platform, author.id))
+    roles = None if person is None else workspace.people[person].roles
+    if roles is None:
+        groups = author.groups - {"members"} if author.groups & _NOT_STAFF else author.groups
+        roles = tuple(role for group, role in role_map(workspace, platform).items() if group in groups)
+    return Speaker(id, author.name, person, frozenset(roles))
+
+
+def at_keyboard(workspace: Workspace, *, role: str, person: str | None, name: str) -> Speaker:
+    """Whoever runs `dev` or `explain`. `role` stands in for what a platform's role map would give."""
+    if person is None:
+        return Speaker(f"{REPL}:{name}", name, roles=frozenset({role}))
+    require("person", person, workspace.people, fix=f"add them to {PEOPLE}")
+    roles = workspace.people[person].roles
+    return Speaker(f"{REPL}:{person}", person, person, frozenset((role,) if roles is None else roles))
+
+
+def admit(workspace: Workspace, location: Location, speaker: Speaker) -> str | None:
+    """None to admit, else the reason for refusing."""
+    name, channel = location.channel, workspace.manifest.channels[location.channel]
+    if name == REPL and _is_at_keyboard(speaker):
+        return None
+    if location.is_external and not channel.external:
+        return f"this place is shared with another organisation, and {name} does not set `external: true`"
+    if speaker.bot_ids:
+        return None if speaker.bot_ids.intersection(channel.bots) else f"{name} does not list this bot"
+    if not speaker.roles:
+        return "blocked in people.yaml" if _is_blocked(workspace, speaker) else "holds no role"
+    if any(admits_role(channel, role) for role in speaker.roles):
+        return None
+    return f"{name} does not admit {' or '.join(sorted(speaker.roles))}"
+
+
+def admits_role(channel: Channel, role: str) -> bool:
+    return role != GUEST if channel.roles is None else role in channel.roles
+
+
+def may_approve(workspace: Workspace, channel: str, speaker: Speaker) -> bool:
+    if speaker.bot_ids:
+        return False
+    approvers = workspace.manifest.channels[channel].approvers
+    return _is_at_keyboard(speaker) or not speaker.roles.isdisjoint(approvers)
+
+
+def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> bool:
+    """Whether a card posted there could ever be answered."""
+    if platform == REPL:
+        return True
+    held = set(role_map(workspace, platform).values())
+    for person in _people_on(workspace, platform).values():
+        held.update(workspace.people[person].roles or ())
+    return not held.isdisjoint(workspace.manifest.channels[channel].approvers)
+
+
+def wants_answer(reply_mode: str, signal: Signal, *, in_conversation: bool) -> bool:
+    """`in_conversation`: this bot has a task in the thread, and was the last bot addressed there."""
+    if signal.author.is_self or signal.addressee is Addressee.OTHER:
+        return False
+    if signal.addressee is Addressee.BOT:
+        return True
+    return reply_mode == "always" or (reply_mode == "thread" and in_conversation)
+
+
+def role_map(workspace: Workspace, platform: Platform) -> Mapping[str, str]:
+    return {} if platform == REPL else getattr(workspace.manifest, platform).roles
+
+
+def _people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:
+    """People's names, by their id on a platform."""
+    return {
+        canonical(platform, id): name
+        for name, person in workspace.people.items()
+        if (id := getattr(person, platform, None))
+    }
+
+
+def _is_at_keyboard(speaker: Speaker) -> bool:
+    return speaker.id.startswith(f"{REPL}:")
+
+
+def _is_blocked(workspace: Workspace, speaker: Speaker) -> bool:
+    person = workspace.people.get(speaker.person or "")
+    return person is not None and person.roles == ()

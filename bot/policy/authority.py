@@ -1,0 +1,111 @@
+"""Settings files as values that can be gated and combined. Claude Code alone enforces the result."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bot.policy.model import Authority
+from bot.policy.narrowing import shared_hooks, stricter, tools_to_confirm
+from bot.policy.tools import covers, pattern_of
+from bot.workspace.model import Settings
+
+# Reading the working directory needs no rule. Nor do commands like `ls`, unless a rule asks first.
+NO_SETTINGS = Authority(allow=("mcp__station__note_search",), ask=("Bash",), mode="dontAsk")
+
+_FILE_TOOL = "Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep"
+_BESIDE_ITS_FILE = re.compile(rf"({_FILE_TOOL})\(/(?!/)(.*)\)", re.DOTALL)
+_EXCEPTION = re.compile(rf"({_FILE_TOOL})\(!")
+_ONE_SERVER = re.compile(r"mcp__[^*]+__")
+
+
+def authority_of(root: Path, settings: Settings | None) -> Authority:
+    """What a settings file or a gate says, with paths that mean the same wherever they are written next."""
+    if settings is None:
+        return NO_SETTINGS
+    folder = (root / settings.file).parent
+    other: dict[str, Any] = dict(settings.content)
+    permissions = dict(other.pop("permissions", {}))
+    allow, ask, deny = (
+        tuple(anchored(rule, folder) for rule in permissions.pop(kind, ()))
+        for kind in ("allow", "ask", "deny")
+    )
+    mode = permissions.pop("defaultMode", "default")
+    directories = tuple(directory(root, path) for path in permissions.pop("additionalDirectories", ()))
+    env, sandbox, hooks = (other.pop(key, {}) for key in ("env", "sandbox", "hooks"))
+    if other.pop("disableAllHooks", False):
+        hooks = {}
+    if permissions:
+        other["permissions"] = permissions
+    return Authority(
+        allow=allow,
+        ask=ask,
+        deny=deny,
+        mode=mode if mode in ("acceptEdits", "dontAsk", "plan") else "default",
+        directories=directories,
+        env=env,
+        sandbox=sandbox,
+        hooks=hooks,
+        other=other,
+        files=(settings.file,),
+    )
+
+
+def gated(authority: Authority, gate: Authority) -> Authority:
+    """Add a gate's `ask` and `deny` rules. Nothing else in it counts."""
+    return replace(
+        authority,
+        ask=_united(authority.ask, gate.ask),
+        deny=_united(authority.deny, gate.deny),
+        files=tuple(dict.fromkeys((*authority.files, *gate.files))),
+    )
+
+
+def combine(speaker: Authority, other: Authority) -> Authority:
+    """Keep the grants that both have word for word, and every restriction of either."""
+    restricted = gated(speaker, other)
+    is_planning = "plan" in (speaker.mode, other.mode)
+    return replace(
+        restricted,
+        allow=tuple(rule for rule in speaker.allow if rule in other.allow),
+        ask=_united(restricted.ask, tools_to_confirm(speaker.hooks, other.hooks)),
+        mode="dontAsk" if speaker.mode == "dontAsk" else "plan" if is_planning else "default",
+        directories=tuple(path for path in speaker.directories if path in other.directories),
+        env={name: value for name, value in speaker.env.items() if other.env.get(name) == value},
+        sandbox=stricter(speaker.sandbox, other.sandbox),
+        hooks=shared_hooks(speaker.hooks, other.hooks),
+        other=stricter(speaker.other, other.other),
+    )
+
+
+def allows_by_name(authority: Authority, tool: str) -> bool:
+    """Whether a tool such as `mcp__station__note_file` runs unasked, whatever its input."""
+    if any(covers(pattern_of(rule), tool) for rule in (*authority.ask, *authority.deny)):
+        return False
+    return any(
+        # Claude Code honours a wildcard in an allow rule only after the name of one server.
+        covers(pattern_of(rule), tool) and ("*" not in rule or _ONE_SERVER.match(rule))
+        for rule in authority.allow
+        if "(" not in rule
+    )
+
+
+def anchored(rule: str, folder: Path) -> str:
+    """A rule's `/path` is beside its file: make it the absolute `//path`."""
+    if not (match := _BESIDE_ITS_FILE.fullmatch(rule)):
+        return rule
+    tool, path = match.groups()
+    literal_folder = re.sub(r"[*?\[\]]", r"\\\g<0>", str(folder))
+    slash = "/" if path.endswith("/") else ""
+    return f"{tool}(/{os.path.normpath(f'{literal_folder}/{path}')}{slash})"
+
+
+def directory(root: Path, path: str) -> Path:
+    return Path(os.path.normpath(root / Path(path).expanduser()))
+
+
+def _united(rules: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
+    """`Read(!x)` is an exception to the rules before it, so the added rules go last, and bring none."""
+    added = tuple(dict.fromkeys(rule for rule in more if not _EXCEPTION.match(rule)))
+    return (*(rule for rule in rules if rule not in added), *added)

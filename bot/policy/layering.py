@@ -1,0 +1,115 @@
+"""Everything that one turn runs under, resolved from its agent, its place and who has spoken."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.policy.admission import admit
+from bot.policy.authority import authority_of, combine, gated
+from bot.policy.model import Authority, Brief, Location, Speaker
+from bot.policy.names import require
+from bot.policy.places import readable
+from bot.policy.tools import offered, patterns_of
+from bot.workspace.manifest import Agent, Person, Space
+from bot.workspace.model import MANIFEST, PEOPLE, Workspace
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A value, and the key that gave it."""
+
+    value: str
+    file: str
+    key: str
+
+
+def brief(
+    workspace: Workspace,
+    *,
+    agent: str,
+    fallback_profile: str,
+    location: Location,
+    speaker: Speaker,
+    contributors: Iterable[Speaker] = (),
+    space_instructions: str = "",
+) -> Brief:
+    """`contributors` are the others whose words the task holds. They narrow its authority, and no more."""
+    chosen = choose("profile", workspace, agent, location, speaker)
+    name = chosen.value if chosen else fallback_profile
+    require_profile(workspace, name)
+    charter, profile = workspace.charters[agent], workspace.profiles[name]
+    layers = (charter.prompt, profile.prompt, workspace.instructions, space_instructions)
+    provider = workspace.manifest.agents[agent].provider
+    return Brief(
+        root=workspace.root,
+        charter=charter,
+        profile=name,
+        folder=location.folder,
+        reads=readable(workspace, location),
+        prompt="\n\n".join(filter(None, map(str.strip, layers))),
+        tools=offered(charter.tools, profile.tools, charter.disallowed_tools),
+        authority=_authority(workspace, agent, location, speaker, contributors),
+        withheld=patterns_of(charter.disallowed_tools),
+        model=profile.model or charter.model,
+        provider=workspace.manifest.providers[provider] if provider else None,
+        mcp_servers={**workspace.mcp_servers, **charter.mcp_servers},
+        subagents=tuple(workspace.charters[name] for name in sorted(workspace.charters)),
+    )
+
+
+def choose(
+    key: Literal["profile", "claudeSettings"],
+    workspace: Workspace,
+    agent: str,
+    location: Location,
+    speaker: Speaker,
+) -> Choice | None:
+    """The person's, else the space's, else the agent's."""
+    for entry, file, path in _layers(workspace, agent, location, speaker):
+        if value := entry.profile if key == "profile" else entry.claude_settings:
+            return Choice(value, file, f"{path}.{key}")
+    return None
+
+
+def gates(workspace: Workspace, agent: str, location: Location) -> list[Choice]:
+    lists = {f"agents.{agent}.roles": workspace.manifest.agents[agent].roles}
+    if location.space:
+        lists[f"spaces.{location.space}.gates"] = workspace.manifest.spaces[location.space].gates
+    return [Choice(name, MANIFEST, f"{key}.{at}") for key in lists for at, name in enumerate(lists[key])]
+
+
+def require_profile(workspace: Workspace, name: str) -> None:
+    fix = f"write .openstation/profiles/{name}.md (--as names the profile for those who have no other)"
+    require("profile", name, workspace.profiles, fix=fix)
+
+
+def _layers(
+    workspace: Workspace, agent: str, location: Location, speaker: Speaker
+) -> Iterator[tuple[Person | Space | Agent, str, str]]:
+    # What people.yaml gives someone counts only where they are admitted.
+    person = workspace.people.get(speaker.person or "")
+    if person and admit(workspace, location, speaker) is None:
+        yield person, PEOPLE, f"people.{speaker.person}"
+    if location.space:
+        yield workspace.manifest.spaces[location.space], MANIFEST, f"spaces.{location.space}"
+    yield workspace.manifest.agents[agent], MANIFEST, f"agents.{agent}"
+
+
+def _authority(
+    workspace: Workspace, agent: str, location: Location, speaker: Speaker, contributors: Iterable[Speaker]
+) -> Authority:
+    def settings_of(someone: Speaker) -> str:
+        chosen = choose("claudeSettings", workspace, agent, location, someone)
+        return chosen.value if chosen else ""
+
+    def granted(settings: str) -> Authority:
+        return authority_of(workspace.root, workspace.settings[settings] if settings else None)
+
+    own = settings_of(speaker)
+    others = {(each.account, settings_of(each)) for each in contributors} - {(speaker.account, own)}
+    authority = granted(own)
+    for settings in sorted({settings for _, settings in others}):
+        authority = combine(authority, granted(settings))
+    for gate in gates(workspace, agent, location):
+        authority = gated(authority, authority_of(workspace.root, workspace.gates[gate.value]))
+    return authority
