@@ -19,7 +19,12 @@ _INFO = re.compile(r"(?:([A-Za-z0-9_+#.-]{1,30})(?:\s+|$))?(.*)")
 
 
 def read(markdown: str) -> list[Line]:
-    return _Reader(clean(markdown).removeprefix("\ufeff")).read()
+    """The lines to show. An answer that is all markup, such as `#`, is shown as it was written."""
+    source = clean(markdown).removeprefix("\ufeff")
+    lines = _Reader(source).read()
+    if all(line.blank for line in lines):
+        return [Line((Span(text),)) for text in source.split("\n")]
+    return lines
 
 
 @dataclass
@@ -117,6 +122,8 @@ def _with_checkbox(spans: tuple[Span, ...]) -> tuple[Span, ...]:
 def _code(token: Token) -> Iterator[Line]:
     """Whatever follows the language, such as a file's name, becomes a caption."""
     language, caption = _INFO.findall(token.info.strip())[0]
+    if not token.content:  # The fence has only just opened, or was never meant as one.
+        caption = token.markup + token.info if token.info or len(token.markup) > 3 else ""
     if caption:
         yield Line((Span(caption),))
     yield from code_lines(token.content, language)

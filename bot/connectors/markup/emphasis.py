@@ -1,6 +1,6 @@
 """Putting a platform's marks around styled spans, where its parser will see them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -26,6 +26,8 @@ class Emphasis:
         return replace(span, styles=frozenset(kept))
 
     def _nest(self, spans: Sequence[Span], styles: Sequence[Style], write_span: Callable[[Span], str]) -> str:
+        used = frozenset[Style]().union(*(span.styles for span in spans))
+        styles = [style for style in styles if style in used]
         if not styles:
             return self._join(map(write_span, _merged(spans)))
         style, *inner = styles
@@ -45,12 +47,11 @@ def bold(spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(replace(span, styles=span.styles | {"bold"}) for span in spans)
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
+def _merged(spans: Iterable[Span]) -> Iterator[Span]:
     """Plain neighbours as one span, so that escaping sees what the platform will."""
-    merged: list[Span] = []
-    for plain, run in groupby(spans, lambda span: not (span.code or span.url)):
-        merged += [Span("".join(span.text for span in run))] if plain else run
-    return merged
+    for plain, group in groupby(spans, lambda span: not (span.code or span.url)):
+        run = list(group)
+        yield from [Span("".join(span.text for span in run))] if plain and len(run) > 1 else run
 
 
 def _wrapped(text: str, mark: str) -> str:

@@ -35,7 +35,7 @@ def read_spans(inline: Token) -> list[tuple[Span, ...]]:
             lines[-1] += link(Span(token.content, styles), token.content)
         elif token.content:
             lines[-1].append(Span(_one_line(token.content), styles, code=token.type == "code_inline"))
-    return [tuple(line) for line in lines]
+    return [tuple(span for span in line if span.text) for line in lines]
 
 
 def _link(token: Token, label: list[Token], styles: frozenset[Style]) -> list[Span]:

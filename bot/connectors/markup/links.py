@@ -7,8 +7,10 @@ from urllib.parse import quote
 from bot.connectors.markup.inert import without_group_mentions
 from bot.connectors.markup.model import Span
 
-# An address ends at a space, or at the punctuation of scripts that use no spaces.
-BARE_URL = re.compile(r"https?://\w[^\s<>`\"\u2014\u2018-\u201f\u2026\u3000-\u303f\uff00-\uff65]*")
+# An address ends at a space, at the end of bold, or at the punctuation of scripts that use no spaces.
+BARE_URL = re.compile(
+    r"https?://\w(?:(?!\*\*)[^\s<>`\"\u2014\u2018-\u201f\u2026\u3000-\u303f\uff00-\uff65])*+"
+)
 _SAFE_URL = re.compile(r"https?://[^\s/]|mailto:\S", re.IGNORECASE)
 
 

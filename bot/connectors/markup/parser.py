@@ -48,6 +48,13 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def _table_ends(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Prose right under a table is no row, and short rows may not be padded out into a flood of cells."""
+    if state.parentType != "table":
+        return False
+    return "|" not in getLine(state, line) or len(state.tokens) > 1000 + 2 * state.bMarks[line]
+
+
 def _link(state: StateInline, silent: bool) -> bool:
     """Looking ahead first spares the parser a slow search from each of many brackets."""
     return bool(_LINK_LABEL.match(state.src, state.pos)) and rules_inline.link(state, silent)
@@ -65,9 +72,7 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
     start = state.pos - len(scheme)
     if not state.pending.endswith(scheme) or not (match := BARE_URL.match(state.src, start, state.posMax)):
         return False
-    url = trimmed(match[0].partition("**")[0])
-    if len(url) <= len(scheme):
-        return False
+    url = trimmed(match[0])
     state.pending = state.pending.removesuffix(scheme)
     state.push("bare_url", "", 0).content = url
     state.pos = start + len(url)
@@ -84,7 +89,7 @@ def _dunder(state: StateInline, silent: bool) -> bool:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """`2*3*4` is arithmetic, and `**注意：**这里` is bold although no space follows its punctuation."""
+    """`2*3*4` is arithmetic, and Chinese or Japanese puts no space between punctuation and emphasis."""
     start, known = state.pos, len(state.delimiters)
     if not rules_inline.emphasis.tokenize(state, silent):
         return False
@@ -107,6 +112,7 @@ def _build() -> MarkdownIt:
     parser.disable("reference")
     parser.block.ruler.before("blockquote", "too_deep", _too_deep)
     parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+    parser.block.ruler.push("table_ends", _table_ends, {"alt": ["blockquote"]})  # The chain that tables ask.
     parser.inline.ruler.at("link", _link)
     parser.inline.ruler.at("image", _image)
     parser.inline.ruler.at("emphasis", _emphasis)

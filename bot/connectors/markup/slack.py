@@ -2,7 +2,7 @@
 
 import html
 import re
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
 from bot.connectors.markup.blocks import read
@@ -45,7 +45,7 @@ def _line(line: Line) -> str:
     if line.fence:
         return _verbatim(line.text)
     spans = bold(line.spans) if line.heading else line.spans
-    text = _EMPHASIS.write(spans, partial(_span, paired=_paired_marks(replace(line, spans=spans))))
+    text = _EMPHASIS.write(spans, partial(_span, paired=_paired_marks(spans)))
     if text.lstrip().startswith("&gt;"):  # Escaped or not, it would start a quote.
         text = ZERO_WIDTH_SPACE + text
     marker = ("◦" if line.indent else "•") if line.marker == "-" else line.marker
@@ -65,12 +65,19 @@ def _span(span: Span, paired: set[str]) -> str:
     return _LOOSE_MARKS.sub(partial(_disarmed, paired=paired), _verbatim(text))
 
 
-def _paired_marks(line: Line) -> set[str]:
-    """The marks that could find a partner in this line. The rest are left alone, so that they copy cleanly."""
-    marks = line.text + "".join(
-        "`" * span.code + "".join(_EMPHASIS.marks[style] for style in span.styles) for span in line.spans
-    )
-    return {mark for mark in "*_~`" if marks.count(mark) > 1}
+def _paired_marks(spans: Sequence[Span]) -> set[str]:
+    """The marks that could find a partner in this line. The rest are left alone, to copy cleanly."""
+    text = " ".join(span.text for span in spans)
+    paired = {_EMPHASIS.marks[style] for span in spans for style in span.styles}
+    paired.update(mark for mark in "*_~" if mark in text and _opens_and_closes(mark, text))
+    if text.count("`") + any(span.code for span in spans) > 1:
+        paired.add("`")
+    return paired
+
+
+def _opens_and_closes(mark: str, text: str) -> bool:
+    opener = re.search(rf"(?<![^\W_])[{mark}]", text)
+    return bool(opener and re.search(rf"[{mark}](?![^\W_])", text[opener.end() :]))
 
 
 def _disarmed(run: re.Match[str], paired: set[str]) -> str:

@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from wcwidth import iter_graphemes
 
@@ -17,7 +18,7 @@ from bot.connectors.markup.links import spelled_out
 from bot.connectors.markup.model import Fence, Line, Span
 
 _SENTENCE_END = re.compile(r"[.!?…][\"'”’)]?\s|[。！？][」』）]?")
-_WORD_END = re.compile(r"\s|[，、；]")
+_WORD_END = re.compile(r"(?<=\S)\s|[，、；]")
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,14 @@ class Splitter:
     def split(self, lines: Iterable[Line]) -> list[str]:
         waiting, messages = deque(lines), []
         while waiting:
-            taken = self._take(waiting)
-            while taken and taken[-1].blank:
-                taken.pop()
-            if taken:
-                messages.append(self._message(taken))
+            if waiting[0].blank:
+                waiting.popleft()
+            elif message := self._message(self._take(waiting)):
+                messages.append(message)
         return messages
 
     def _take(self, waiting: deque[Line]) -> list[Line]:
-        """Remove one message's worth from the front."""
-        while waiting and waiting[0].blank:
-            waiting.popleft()
+        """Remove one message's worth from the front. Once half full, it ends at a block, or else a line."""
         taken: list[Line] = []
         used, block_start = 0, 0
         while waiting:
@@ -64,7 +62,7 @@ class Splitter:
         return taken
 
     def _cut(self, line: Line, room: int, *, forced: bool) -> tuple[Line, Line]:
-        """Part a line at its best boundary. Unless forced, the head is empty sooner than end mid-word."""
+        """Part a line at its best boundary, which is inside a word only if forced. The head may be empty."""
 
         def fits(end: int) -> bool:
             return self.size(self.write(_head(line, end))) <= room
@@ -80,9 +78,11 @@ class Splitter:
         return Line(), replace(line, spans=(*_unlinked(first), *rest))
 
     def _message(self, lines: list[Line]) -> str:
+        while lines and lines[-1].blank:
+            lines.pop()
         pairs = zip([None, *lines], lines, strict=False)
         body = "".join(self._seam(previous, line) + self.write(line) for previous, line in pairs)
-        return body + self._seam(lines[-1], None)
+        return body and body + self._seam(lines[-1], None)
 
     def _seam(self, above: Line | None, below: Line | None) -> str:
         """What stands between two lines, or between a line and an edge of the message."""
@@ -102,23 +102,25 @@ def _ends_in_heading(lines: list[Line]) -> bool:
 def _boundaries(line: Line, most: int, *, forced: bool) -> Iterator[int]:
     """Where a line may end within `most` characters, best first; never inside a link."""
     text = line.text[: most + 2]  # Whether a grapheme ends at `most` depends on what follows.
-    in_link, offset = set[int](), 0
-    for span in _head(line, most + 1).spans:
-        if span.url:
-            in_link.update(range(offset + 1, offset + len(span.text)))
-        offset += len(span.text)
-    whole, offset = [], 0
-    for grapheme in iter_graphemes(text):
-        offset += len(grapheme)
-        if offset <= most and offset not in in_link:
-            whole.append(offset)
+    window = _head(line, most + 1)
+    allowed = set(range(1, most + 1)) - _inside(window, lambda span: bool(span.url))
+    graphemes = allowed.intersection(accumulate(map(len, iter_graphemes(text))))
+    words = graphemes.intersection(match.end() for match in _WORD_END.finditer(text))
+    sentences = graphemes.intersection(match.end() for match in _SENTENCE_END.finditer(text, most // 2))
+    in_code = _inside(window, lambda span: span.code)
 
-    late = {end for end in whole if end > most // 2}
-    for pattern in (_SENTENCE_END, _WORD_END):
-        yield from sorted(late & {match.end() for match in pattern.finditer(text)}, reverse=True)
-    if forced:
-        yield from reversed(whole)
-        yield from (end for end in range(most, 0, -1) if end not in in_link)
+    choices = [sentences - in_code, words - in_code, words]
+    for ends in [*choices, graphemes, allowed] if forced else choices:
+        yield from sorted(ends, reverse=True)
+
+
+def _inside(line: Line, wanted: Callable[[Span], bool]) -> set[int]:
+    offsets, start = set[int](), 0
+    for span in line.spans:
+        if wanted(span):
+            offsets.update(range(start + 1, start + len(span.text)))
+        start += len(span.text)
+    return offsets
 
 
 def _head(line: Line, end: int) -> Line:
