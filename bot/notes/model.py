@@ -60,3 +60,11 @@ class Hit:
 class Filed:
     path: str
     similar: tuple[Hit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Version:
+    at: str  # ISO 8601.
+    by: str | None  # The speaker, or None for a change that the station found on disk.
+    agent: str | None
+    text: str

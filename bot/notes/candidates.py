@@ -1,0 +1,117 @@
+"""The first pass of a search: FTS5 picks a few dozen likely parts from one index, in bounded time."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from bot.notes.index import PART_BITS, Index
+
+BUDGET = 2000
+"""The most parts that one FTS5 query scores. Only words that thousands of notes share can reach it."""
+
+_MOST_TERMS = 24
+_WANTED = "(:type IS NULL OR folded_type = :type) AND (:state IS NULL OR state = :state)"
+_SUPERSEDED = "EXISTS (SELECT 1 FROM successions WHERE old = notes.path)"
+
+
+@dataclass(frozen=True)
+class Filter:
+    type: str | None = None
+    state: str | None = None
+
+    def admits(self, note: sqlite3.Row) -> bool:
+        return self.type in (None, note["folded_type"]) and self.state in (None, note["state"])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    space: str
+    note: sqlite3.Row
+    """The note to show. If the part is from a superseded note, this is its successor."""
+    outdated: bool
+    heading: str
+    terms: str
+    text: str
+
+
+@dataclass
+class Found:
+    """Candidates, and the statistics of the spaces they came from, so that all are scored on one scale."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    holding: Counter[str] = field(default_factory=Counter)  # How many parts hold each term.
+    parts: int = 0
+    length: int = 0
+
+    def __add__(self, other: "Found") -> "Found":
+        return Found(
+            self.candidates + other.candidates,
+            self.holding + other.holding,
+            self.parts + other.parts,
+            self.length + other.length,
+        )
+
+
+def find(index: Index, space: str, terms: list[str], wanted: Filter, count: int) -> Found:
+    query = "SELECT term, doc FROM vocabulary WHERE term IN (SELECT value FROM json_each(?))"
+    holding = Counter(dict(index.db.execute(query, [json.dumps(terms, ensure_ascii=False)])))
+    parts: dict[int, None] = {}
+    for match in _matches(holding):
+        parts |= dict.fromkeys(_best_parts(index, match, wanted, count))
+    totals = index.db.execute("SELECT parts, length FROM totals").fetchone()
+    return Found(list(load(index, space, parts, wanted)), holding, *totals)
+
+
+def load(index: Index, space: str, parts: Iterable[int], wanted: Filter) -> Iterator[Candidate]:
+    for part in parts:
+        note = index.db.execute("SELECT * FROM notes WHERE id = ?", [part >> PART_BITS]).fetchone()
+        successors = index.successors(note["path"])
+        note = index.get(successors[-1]) if successors else note
+        if note and wanted.admits(note):
+            row = index.db.execute(
+                "SELECT heading, terms, text FROM parts WHERE rowid = ?", [part]
+            ).fetchone()
+            yield Candidate(space, note, bool(successors), *row)
+
+
+def newest(index: Index, wanted: Filter, count: int) -> list[sqlite3.Row]:
+    query = f"""SELECT * FROM notes WHERE {_WANTED} AND NOT {_SUPERSEDED}
+                ORDER BY written DESC, modified DESC LIMIT :count"""
+    return index.db.execute(query, {**vars(wanted), "count": count}).fetchall()
+
+
+def _matches(holding: Counter[str]) -> list[str]:
+    """FTS5 queries that between them reach the best parts, without scoring all that hold a common word."""
+    terms = sorted(holding, key=holding.__getitem__)[:_MOST_TERMS]
+    rare: list[str] = []
+    total = 0
+    for term in terms:
+        total += holding[term]
+        if total <= BUDGET or not rare:
+            rare.append(term)
+    if total <= BUDGET:
+        return [_join("OR", terms)] if terms else []
+    common = terms[len(rare) :]
+    driven = f"{_join('OR', rare)} AND {_join('OR', terms)}" if common else _join("OR", rare)
+    return [driven, f"heading: {_join('AND', terms[:2])}", *([_join("AND", common[:3])] if common else [])]
+
+
+def _join(operator: str, terms: list[str]) -> str:
+    return "(" + f" {operator} ".join(f'"{term}"' for term in terms) + ")"  # A term never holds a quote.
+
+
+def _best_parts(index: Index, match: str, wanted: Filter, count: int) -> list[int]:
+    """The best part of each of the best notes. When too many match, the latest to be indexed are scored."""
+    narrowed = f"""AND EXISTS (SELECT 1 FROM notes WHERE id = parts.rowid >> {PART_BITS}
+                               AND ({_WANTED} OR {_SUPERSEDED}))"""
+    query = f"""
+        WITH scored AS MATERIALIZED (
+            SELECT rowid AS part, bm25(parts, 2.0) AS cost FROM parts
+            WHERE parts MATCH :match {narrowed if wanted != Filter() else ""}
+            ORDER BY rowid DESC LIMIT max(:count, {BUDGET})
+        )
+        SELECT part, min(cost) FROM scored GROUP BY part >> {PART_BITS} ORDER BY 2, 1 DESC LIMIT :count
+    """
+    return [row[0] for row in index.db.execute(query, {**vars(wanted), "match": match, "count": count})]

@@ -1,0 +1,117 @@
+"""The text of a new or changed note, with the station's stamp on it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.notes import frontmatter
+from bot.notes.model import Changes, Draft, NoteError, Provenance
+from bot.notes.note import STATEFUL, Note, one_line, shorten
+
+BODY_LIMIT = 1_000_000
+_MOST_SOURCES = 50  # Beyond this, only the history says who changed a note.
+
+
+def new(draft: Draft, by: Provenance, supersedes: str | None) -> str:
+    title = one_line(draft.title) or shorten(one_line(draft.body[:200]), 80)
+    if not title:
+        raise NoteError("A note needs a title or a body.")
+    changes = Changes(title, draft.body, (draft.type or "").strip() or "note", draft.tags or None)
+    return changed(Note("", "", "", {}, None), changes, by, supersedes)
+
+
+def changed(note: Note, changes: Changes, by: Provenance, supersedes: str | None) -> str:
+    fields = _fields(changes)
+    if "type" not in fields and not note.text("type"):
+        fields = {"type": "note", **fields}
+    if str(fields.get("type")).casefold() in STATEFUL and "state" not in fields and not note.text("state"):
+        fields["state"] = "open"
+    if supersedes:
+        fields["supersedes"] = _one_or_many([*note.texts("supersedes"), supersedes])
+    at = timestamp(by)
+    speaker = one_line(by.speaker)
+    author = f"process:{speaker}" if speaker.startswith("daemon:") else f"human:{speaker}"
+    fields["generated"] = {"by": f"process:{by.agent}" if by.agent else author, "at": at}
+    said = f"Message from {shorten(one_line(by.speaker_name) or speaker, 100)}"
+    source = {"resource": by.link or said, "title": said, "author": author, "last_modified": at}
+    head = frontmatter.append(_edited(note, fields), "sources", source, most=_MOST_SOURCES)
+    return _joined(replace(note, head=head, body=note.body if changes.body is None else _body(changes.body)))
+
+
+def superseded(note: Note, successor: str) -> str:
+    fields = {"status": "deprecated", "superseded_by": successor} | (
+        {"state": "closed"} if note.state else {}
+    )
+    if not note.text("type"):
+        fields["type"] = "note"
+    return _joined(replace(note, head=_edited(note, fields)))
+
+
+def unlinked(note: Note, forgotten: Note) -> str:
+    """Without its links to a forgotten note. It takes over that note's own, so that a chain stays whole."""
+    fields: dict[str, object] = {}
+    for key in ("supersedes", "superseded_by"):
+        if forgotten.path in note.links(key):
+            others = [link for link in note.texts(key) if forgotten.path not in note.targets(link)]
+            fields[key] = _one_or_many([*others, *forgotten.texts(key)])
+    if "superseded_by" in fields and not fields["superseded_by"]:
+        fields["status"] = None
+    return _joined(replace(note, head=_edited(note, fields)))
+
+
+def timestamp(by: Provenance) -> str:
+    return by.at.astimezone(by.at.tzinfo).isoformat(timespec="seconds")
+
+
+def _fields(changes: Changes) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    if changes.type is not None:
+        fields["type"] = _short("type", changes.type, 100)
+    if changes.title is not None:
+        fields["title"] = _short("title", changes.title, 2000)
+    if changes.tags is not None:
+        if len(changes.tags) > 50:
+            raise NoteError("A note can have 50 tags at most. Keep the telling ones.")
+        fields["tags"] = [
+            _short("tag", tag, 100) for tag in dict.fromkeys(changes.tags) if tag.strip()
+        ] or None
+    if changes.state is not None:
+        if changes.state not in ("open", "closed"):
+            raise NoteError("A note's state is `open` or `closed`.")
+        fields["state"] = changes.state
+    return fields
+
+
+def _short(name: str, value: str, most: int) -> str:
+    if len(value) > most:
+        raise NoteError(f"A note's {name} can have {most:,} characters at most. Put the rest in the body.")
+    if not one_line(value):
+        raise NoteError(f"A note's {name} cannot be empty.")
+    return one_line(value)
+
+
+def _body(body: str) -> str:
+    data = body.encode(errors="replace")
+    if len(data) > BODY_LIMIT:
+        raise NoteError(
+            f"The body is {len(data):,} bytes, over the limit of 1 MB. Split it into several notes."
+        )
+    return "\n" + data.decode().strip("\r\n") + "\n"
+
+
+def _one_or_many(links: list[str]) -> object:
+    links = list(dict.fromkeys(links))
+    return links if len(links) > 1 else next(iter(links), None)
+
+
+def _edited(note: Note, fields: Mapping[str, object]) -> str:
+    head = frontmatter.edit(note.head, fields)
+    if not note.problem and frontmatter.read(head)[1]:
+        raise NoteError(f"Changing the frontmatter of {note.path} would break it. Edit the file itself.")
+    return head
+
+
+def _joined(note: Note) -> str:
+    if len(note.head) > frontmatter.LIMIT - 10:
+        raise NoteError(f"The frontmatter of {note.path} would be over 64 kB. Shorten it first.")
+    head = f"---\n{note.head}---\n".replace("\r\n", "\n")
+    return (head.replace("\n", "\r\n") if "\r\n" in note.head else head) + note.body

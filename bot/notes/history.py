@@ -1,0 +1,64 @@
+"""Every version of every note: one JSON Lines file for each, out of the agent's reach."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from bot.notes.folder import Folder, digest
+from bot.notes.model import Version
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def has(self, path: str) -> bool:
+        return self._file(path).exists()
+
+    def keep(self, path: str, version: Version) -> None:
+        """Add a version, unless it is the latest already."""
+        # The digest ends the line, so the file's last bytes tell which version is the latest.
+        mark = digest(version.text.encode())
+        line = json.dumps({"path": path, **asdict(version), "digest": mark}, ensure_ascii=False) + "\n"
+        ending = f'"{mark}"}}\n'.encode()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._file(path).open("a+b") as file:
+            size = file.tell()
+            tail = os.pread(file.fileno(), len(ending), max(0, size - len(ending)))
+            if tail == ending:
+                return
+            torn = size and not tail.endswith(b"\n")
+            file.write((b"\n" if torn else b"") + line.encode())
+            file.flush()
+            if (
+                size or version.by
+            ):  # Otherwise it is a first sight, perhaps one of thousands, of a file on disk.
+                os.fsync(file.fileno())
+
+    def versions(self, path: str) -> list[Version]:
+        """Oldest first."""
+        found = []
+        for line in self._file(path).read_bytes().splitlines() if self.has(path) else ():
+            try:
+                kept = json.loads(line)
+            except ValueError:
+                continue  # A kill cut it short, and it was written again.
+            found.append(Version(kept["at"], kept["by"], kept["agent"], kept["text"]))
+        return found
+
+    def move(self, old: str, new: str) -> None:
+        if self.has(old) and not self.has(new):
+            self._file(old).rename(self._file(new))
+
+    def erase(self, path: str) -> None:
+        self._file(path).unlink(missing_ok=True)
+
+    def redact(self, path: str, name: str) -> None:
+        """Take a forgotten note's file name, which spells its title, out of another note's versions."""
+        if self.has(path):
+            file = self._file(path)
+            Folder(self._folder).write(file.name, file.read_bytes().replace(name.encode(), b"/(forgotten)"))
+
+    def _file(self, path: str) -> Path:
+        return self._folder / f"{digest(path.encode())}.jsonl"

@@ -1,0 +1,62 @@
+"""Which files of a space are notes, and what a new note is called."""
+
+import itertools
+import re
+import secrets
+import unicodedata
+from collections.abc import Iterator
+
+from bot.notes.model import NoteError
+
+BUNDLE = "okf"
+ISSUES = "okf/issues"
+
+_UNINDEXED = {"attachments", "checkouts"}
+_DEEPEST = 32
+# Lower case, since `claude.md` is `CLAUDE.md` on a Mac.
+_RESERVED = {"index.md", "log.md", "claude.md", "claude.local.md", "agents.md", "agent.md"}
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")  # Git cannot check these out there.
+_SPACE = re.compile(r"(?:_private/|(?!_private$))[^./\0][^/\0]*", re.IGNORECASE)
+
+
+def check_space(name: str) -> None:
+    if not _SPACE.fullmatch(name):
+        raise NoteError("A space is a folder directly below spaces/, or below spaces/_private/.")
+
+
+def holds_notes(folder: str) -> bool:
+    names = folder.split("/")
+    return (
+        len(names) <= _DEEPEST
+        and names[0].casefold() not in _UNINDEXED
+        and not any(name.startswith(".") or not _is_text(name) for name in names)
+    )
+
+
+def is_note(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    name = name.casefold()
+    return (
+        name.endswith(".md")
+        and not name.startswith(".")
+        and name not in _RESERVED
+        and _is_text(name)
+        and holds_notes(folder)
+    )
+
+
+def paths_for(title: str) -> Iterator[str]:
+    """Where a note with this title may go, best first and without end."""
+    kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFKC", title))
+    slug = "-".join("".join(kept).lower().split()).encode()[:80].decode(errors="ignore").strip("-") or "note"
+    if f"{slug.casefold()}.md" in _RESERVED or _WINDOWS_DEVICE.fullmatch(slug):
+        slug += "-note"
+    yield f"{ISSUES}/{slug}.md"
+    for count in itertools.count(2):
+        # Counting on would make the thousandth "Daily report" try a thousand names.
+        yield f"{ISSUES}/{slug}-{count if count < 10 else secrets.token_hex(3)}.md"
+
+
+def _is_text(name: str) -> bool:
+    """Python gives the bytes of a name that is not UTF-8 as surrogates, which nothing can store or show."""
+    return name.isascii() or not re.search(r"[\ud800-\udfff]", name)

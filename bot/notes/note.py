@@ -1,0 +1,116 @@
+"""What a Markdown file says, whoever wrote it."""
+
+import codecs
+import posixpath
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.domain.text import printable
+from bot.notes import frontmatter
+from bot.notes.layout import BUNDLE
+from bot.notes.model import State
+
+FILE_LIMIT = 2_000_000
+STATEFUL = {"decision", "problem", "question"}
+
+_KNOWN_KEYS = {"type", "title", "description", "tags", "state", "status", "supersedes", "superseded_by"}
+_HEADING = re.compile(r"\s*#{1,6}[ \t]+(.+)")
+_PROSE = re.compile(r"^[ \t]*([^#\s].*)", re.MULTILINE)
+
+
+def decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    text = data.decode("utf-8-sig", errors="surrogateescape")
+    # Bytes that are not UTF-8 most often come from a Windows editor.
+    return re.sub(
+        r"[\udc80-\udcff]+",
+        lambda stray: stray[0].encode(errors="surrogateescape").decode("cp1252", errors="replace"),
+        text,
+    )
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+@dataclass(frozen=True)
+class Note:
+    path: str
+    head: str
+    body: str
+    fields: dict[str, Any]
+    problem: str | None
+
+    @classmethod
+    def parse(cls, path: str, text: str) -> "Note":
+        head, body = frontmatter.split(text)
+        if head is None:
+            unclosed = re.match(r"---[ \t]*\r?\n[\w-]+:", text)
+            return cls(path, "", body, {}, "its frontmatter has no closing `---`" if unclosed else None)
+        return cls(path, head, body, *frontmatter.read(head))
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key)
+        return one_line(value) if isinstance(value, str) else ""
+
+    def texts(self, key: str) -> list[str]:
+        value = self.fields.get(key)
+        items = value[:200] if isinstance(value, list) else [value]
+        return [one_line(item[:1000]) for item in items if isinstance(item, str) and item.strip()]
+
+    @property
+    def title(self) -> str:
+        heading = _HEADING.match(self.body)
+        found = self.text("title") or (one_line(heading[1]) if heading else "")
+        return found[:2000] or one_line(posixpath.basename(self.path)[:-3])
+
+    @property
+    def summary(self) -> str:
+        prose = _PROSE.search(self.body[:4000])
+        return shorten(self.text("description") or (one_line(prose[1]) if prose else ""), 160)
+
+    @property
+    def state(self) -> State | None:
+        state = self.text("state").casefold()
+        if state == "closed":
+            return "closed"
+        return "open" if state == "open" or self.text("type").casefold() in STATEFUL else None
+
+    @property
+    def written(self) -> float | None:
+        try:
+            at = datetime.fromisoformat(self.fields["generated"]["at"])
+            return at.replace(tzinfo=at.tzinfo or UTC).timestamp()
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    @property
+    def searchable(self) -> str:
+        """The body, with whatever else a person wrote in the frontmatter."""
+        if self.problem:
+            return f"{self.body}\n{self.head}"
+        own = [
+            f"{key}: {self.text(key)[:1000]}"
+            for key in self.fields
+            if key not in _KNOWN_KEYS and self.text(key)
+        ]
+        return "\n".join([self.text("description"), self.body, *own[:50]])
+
+    def links(self, key: str) -> set[str]:
+        """Every path in the space that the links at `key` could mean."""
+        return {path for link in self.texts(key) for path in self.targets(link)}
+
+    def targets(self, link: str) -> set[str]:
+        if link.startswith("/"):
+            bases = [BUNDLE]
+        else:
+            bases = [""] if link.startswith(f"{BUNDLE}/") else [posixpath.dirname(self.path)]
+            bases += [BUNDLE, ""] if "/" in link else []
+        return {posixpath.normpath(posixpath.join(base, link.lstrip("/"))) for base in bases} - {self.path}

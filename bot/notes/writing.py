@@ -1,0 +1,107 @@
+"""Filing, updating and forgetting, in a space that the caller holds."""
+
+import os
+from contextlib import suppress
+from posixpath import basename
+
+from bot.notes import compose, journal, layout, listings
+from bot.notes.model import Changes, Draft, NoteError, Provenance, Version
+from bot.notes.note import FILE_LIMIT, Note, decode, one_line, shorten
+from bot.notes.space import Space
+
+
+def file(space: Space, draft: Draft, by: Provenance, key: str | None) -> str:
+    outdated = _outdated(space, draft.supersedes, None)
+    text = compose.new(draft, by, outdated)
+    title = Note.parse("", text).title
+    paths = layout.paths_for(title)
+    while True:
+        path = next(paths)
+        # A deleted note's name stays taken, so that its history and the links to it stay its own.
+        if not (space.folder.status(path) or space.history.has(path)):
+            entry = listings.log_entry("Creation", path, title, by, outdated)
+            if journal.commit(
+                space, journal.Write(path, _version(text, by), outdated, entry, key), replaces=None
+            ):
+                return path
+
+
+def update(space: Space, named: str, changes: Changes, by: Provenance, key: str | None) -> str:
+    if changes == Changes():
+        raise NoteError("Nothing to change: give a title, body, type, tags, state or supersedes.")
+    path = resolve(space, named)
+    outdated = _outdated(space, changes.supersedes, path)
+    for _ in range(5):
+        data = _read_to_change(space, path)
+        text = compose.changed(Note.parse(path, decode(data)), changes, by, outdated)
+        entry = listings.log_entry("Update", path, Note.parse(path, text).title, by, outdated)
+        if journal.commit(
+            space, journal.Write(path, _version(text, by), outdated, entry, key), replaces=data
+        ):
+            return path
+    raise NoteError(f"Something else keeps changing {path}. Try again.")
+
+
+def forget(space: Space, path: str) -> None:
+    """The note and its history go last, so an interrupted `forget` can be run again."""
+    file = space.folder.read(path, FILE_LIMIT)
+    if not file and not space.history.has(path):
+        raise not_found(path)
+    note = Note.parse(path, decode(file.data) if file else "")
+    for other in space.ask(lambda index: index.linking_to(path)):
+        with suppress(NoteError):
+            text = compose.unlinked(Note.parse(other, decode(_read_to_change(space, other))), note)
+            space.folder.write(other, text.encode())
+        space.history.redact(other, f"/{basename(path)}")
+    journal.void_receipts(space, path)
+    space.folder.unstage(path)
+    space.folder.remove(path)
+    listings.strike(space, path)
+    listings.update_index(space)
+    space.purge()
+    space.history.erase(path)
+
+
+def resolve(space: Space, named: str) -> str:
+    """The path within the space of the note that `named` leads to, with `..` and links resolved."""
+    root = os.path.realpath(space.folder.root)
+    with suppress(ValueError, OSError, RecursionError):
+        path = os.path.relpath(os.path.realpath(space.folder.root / named[:4096]), root)
+        if layout.is_note(path):
+            return path
+    raise not_found(named)
+
+
+def not_found(named: str) -> NoteError:
+    """One answer for every path, so that nobody learns what exists outside their space."""
+    return NoteError(
+        f"There is no note {shorten(one_line(named), 200)} in this space. Give a path as a search shows it; "
+        "notes that start with ../ can only be read."
+    )
+
+
+def _read_to_change(space: Space, path: str) -> bytes:
+    file = space.folder.read(path, FILE_LIMIT)
+    if not file or not space.ask(lambda index: index.get(path)):  # Asking also keeps the present version.
+        raise not_found(path)
+    if not file.whole:
+        raise NoteError(f"{path} is over 2 MB, too large to change here. Split it into several notes.")
+    return file.data
+
+
+def _outdated(space: Space, named: str | None, successor: str | None) -> str | None:
+    """The note that `supersedes` names, if it may be superseded."""
+    if not named:
+        return None
+    path = resolve(space, named)
+    _read_to_change(space, path)
+    if successor and (path == successor or path in space.ask(lambda index: index.successors(successor))):
+        raise NoteError("A note cannot supersede itself, or a note that has superseded it.")
+    chain = space.ask(lambda index: index.successors(path))
+    if chain and chain[0] != successor:
+        raise NoteError(f"{path} is already superseded. Read {chain[-1]}, and supersede that instead.")
+    return path
+
+
+def _version(text: str, by: Provenance) -> Version:
+    return Version(compose.timestamp(by), one_line(by.speaker), by.agent, text)
