@@ -1,0 +1,32 @@
+"""Counting our own requests, so that what is only cosmetic stops short of Slack's rate limits."""
+
+import time
+from collections import deque
+
+MINUTE = 60.0
+
+
+class Allowance:
+    """The uses of one method in the last minute."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._uses: deque[float] = deque(maxlen=per_minute)
+        self._per_minute = per_minute
+        self._paused_until = 0.0
+
+    def spare(self, *, keeping: int = 0) -> bool:
+        """Take one use, if that leaves `keeping` more."""
+        now = time.monotonic()
+        used = sum(use > now - MINUTE for use in self._uses)
+        if now < self._paused_until or used + keeping >= self._per_minute:
+            return False
+        self.spend()
+        return True
+
+    def spend(self) -> None:
+        """Count a use that is made whatever is left."""
+        self._uses.append(time.monotonic())
+
+    def pause(self, seconds: float) -> None:
+        """Slack knows better: another process may be using the same app."""
+        self._paused_until = time.monotonic() + seconds

@@ -1,0 +1,128 @@
+"""Slack's Web API, with every failure sorted into those that may pass and those that will not."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackRequestError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.connectors.slack import needs
+from bot.domain.errors import DeliveryError, Undeliverable
+
+Json = dict[str, Any]
+Method = Callable[..., Awaitable[AsyncSlackResponse]]
+
+TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=20)
+PATIENT_TRIES = 5
+LONGEST_WAIT = 60.0
+
+_LIMITED = {"ratelimited", "rate_limited"}
+_PASSING = {
+    "external_channel_migrating",
+    "fatal_error",
+    "internal_error",
+    "org_login_required",
+    "request_timeout",
+    "service_unavailable",
+    "team_added_to_org",
+}
+_SIGNED_OUT = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
+_FIXES = {
+    "channel_not_found": "Check that the channel still exists, and that the bot is in it.",
+    "is_archived": "Unarchive the channel.",
+    "messages_tab_disabled": "Turn on the Messages tab under App Home in the Slack app's settings.",
+    "not_in_channel": "Add the bot to the channel with /invite.",
+}
+
+
+class Refused(Undeliverable):
+    """Slack understood, and said no."""
+
+    def __init__(self, code: str, fix: str = "") -> None:
+        super().__init__(f"Slack answered {code}. {fix}".strip())
+        self.code = code
+
+
+class RateLimited(DeliveryError):
+    """Nothing happened, so the same request is safe after `retry_after`."""
+
+    retry_after: float
+
+
+class BadToken(DeliveryError):
+    """Not `Undeliverable`: what waits in the outbox can go once the operator has replaced the token."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(f"Slack answered {code}. Replace SLACK_BOT_TOKEN and restart.", retry_after=60)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The station's own bot."""
+
+    user: str
+    bot: str
+    team: str
+    enterprise: str | None
+    url: str
+
+    def wrote(self, message: Json) -> bool:
+        return message.get("user") == self.user or message.get("bot_id") == self.bot
+
+
+def web_client(token: str, url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
+    # The SDK's default handler repeats a request whose response was lost, which posts it twice.
+    return AsyncWebClient(token, base_url=url, session=session, retry_handlers=[])
+
+
+async def once(request: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
+    """Make one attempt, and raise only `DeliveryError`."""
+    try:
+        response = await request
+    except SlackApiError as error:
+        raise _sorted(error.response) from None
+    except (aiohttp.ClientError, SlackRequestError, TimeoutError) as error:
+        raise DeliveryError(f"Slack could not be reached: {error or type(error).__name__}") from None
+    return response
+
+
+async def patiently(method: Method, **arguments: object) -> AsyncSlackResponse:
+    """For a request that is safe to repeat: wait out rate limits."""
+    for _ in range(PATIENT_TRIES - 1):
+        try:
+            return await once(method(**arguments))
+        except RateLimited as limit:
+            await asyncio.sleep(min(limit.retry_after, LONGEST_WAIT))
+    return await once(method(**arguments))
+
+
+async def paged(method: Method, field: str, **arguments: object) -> AsyncIterator[Json]:
+    cursor = None
+    while True:
+        page = await patiently(method, cursor=cursor, **arguments)
+        for item in page[field]:
+            yield item
+        if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
+            return
+
+
+def _sorted(response: AsyncSlackResponse | aiohttp.ClientResponse) -> DeliveryError:
+    if isinstance(response, aiohttp.ClientResponse):
+        return DeliveryError(f"Slack answered HTTP {response.status} with broken JSON.")
+    body = response.data if isinstance(response.data, dict) else {}
+    code = body.get("error")
+    if response.status_code == 429 or code in _LIMITED:
+        wait = response.headers.get("Retry-After", "")
+        return RateLimited("Slack asked us to slow down.", retry_after=int(wait) if wait.isdecimal() else 5)
+    if code in _SIGNED_OUT:
+        return BadToken(code)
+    if not code or code in _PASSING or response.status_code >= 500:
+        return DeliveryError(f"Slack answered {code or f'HTTP {response.status_code}'}.")
+    if code == "missing_scope":
+        return Refused(code, needs.lacking([body.get("needed", "a scope")]))
+    return Refused(code, _FIXES.get(code, ""))

@@ -1,0 +1,149 @@
+"""The Slack connector: it signs in, and hands each job to the module that does it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+import aiohttp
+from aiohttp import web
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.connectors.markup import slack as markup
+from bot.connectors.slack import api, needs
+from bot.connectors.slack.directory import Directory
+from bot.connectors.slack.downloads import Downloads
+from bot.connectors.slack.events import Events
+from bot.connectors.slack.history import History
+from bot.connectors.slack.messages import Messages
+from bot.connectors.slack.posts import Posts
+from bot.connectors.slack.progress import Progress
+from bot.connectors.slack.socket_mode import SocketMode
+from bot.connectors.slack.streams import Streams
+from bot.connectors.slack.webhook import Webhook
+from bot.domain.connector import Gap, Inbox
+from bot.domain.errors import DeliveryError, StationError
+from bot.domain.posts import Part
+from bot.domain.signals import Attachment, BotId, MessageId, Platform, Signal, ThreadId
+from bot.workspace.manifest import Slack
+
+log = logging.getLogger(__name__)
+
+
+class _Parts:
+    """What exists once the bot knows who it is."""
+
+    def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession, me: api.Identity) -> None:
+        self.client = client
+        self.session = session
+        self.me = me
+        self.directory = Directory(client, me)
+        self.messages = Messages(client, Streams(client, self.directory))
+        self.posts = Posts(client, me, self.messages)
+        self.history = History(client, me, self.directory)
+        self.progress = Progress(client)
+        self.downloads = Downloads(client, session)
+
+
+class SlackConnector:
+    platform: Platform = "slack"
+
+    def __init__(self, config: Slack, environ: Mapping[str, str]) -> None:
+        self._config = config
+        self._environ = environ
+        self._opened: _Parts | None = None
+        self._webhook: Webhook | None = None
+        self.missing_scopes: Sequence[str] = ()
+        """Those of `needs.BOT_SCOPES` that the app was found to lack by `open`."""
+
+    async def open(self) -> BotId:
+        token = needs.secret(self._environ, "SLACK_BOT_TOKEN")
+        self._listening_secret()
+        if not self._opened:
+            session = aiohttp.ClientSession(timeout=api.TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
+            try:
+                client = api.web_client(token, self._config.api_url, session)
+                self._opened = _Parts(client, session, await self._sign_in(client))
+            except BaseException:
+                await session.close()
+                raise
+        return BotId(f"slack:{self._opened.me.user}")
+
+    async def listen(self, inbox: Inbox) -> None:
+        parts, secret = self._parts, self._listening_secret()
+        events = Events(parts.client, parts.me, parts.directory, inbox)
+        if self._config.mode == "socket":
+            await SocketMode(parts.client, parts.session, secret, events, inbox).run()
+        self._webhook = Webhook(secret, events)
+        try:
+            inbox.connected()
+            await asyncio.Future()
+        finally:
+            self._webhook = None
+            inbox.disconnected()
+
+    async def handle(self, request: web.Request) -> web.Response:
+        """Take one of Slack's requests in `mode: http`."""
+        if not self._webhook:
+            return web.Response(status=503, text="Not listening to Slack over HTTP.")
+        return await self._webhook.handle(request)
+
+    def split(self, markdown: str) -> Sequence[str]:
+        return markup.split(markdown)
+
+    async def send(self, part: Part) -> MessageId:
+        return await self._parts.posts.send(part)
+
+    @property
+    def draft_interval(self) -> float:
+        return self._opened.messages.draft_interval if self._opened else 1.0
+
+    async def edit(self, message: MessageId, part: Part) -> None:
+        await self._parts.messages.edit(message, part)
+
+    async def delete(self, thread: ThreadId, message: MessageId) -> None:
+        await self._parts.posts.delete(message)
+
+    def working(self, thread: ThreadId, message: MessageId) -> AbstractAsyncContextManager[None]:
+        return self._opened.progress.working(message) if self._opened else nullcontext()
+
+    async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
+        return await self._parts.history.earlier(signal, limit)
+
+    def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        return self._parts.history.missed(gap)
+
+    async def download(self, attachment: Attachment) -> bytes:
+        return await self._parts.downloads.fetch(attachment)
+
+    async def close(self) -> None:
+        if parts := self._opened:
+            self._opened = None
+            await parts.progress.close()
+            await parts.session.close()
+
+    @property
+    def _parts(self) -> _Parts:
+        if not self._opened:
+            raise DeliveryError("Not signed in to Slack.")
+        return self._opened
+
+    def _listening_secret(self) -> str:
+        name = "SLACK_APP_TOKEN" if self._config.mode == "socket" else "SLACK_SIGNING_SECRET"
+        return needs.secret(self._environ, name)
+
+    async def _sign_in(self, client: AsyncWebClient) -> api.Identity:
+        try:
+            who = await api.once(client.auth_test())
+        except (api.BadToken, api.Refused) as error:
+            raise needs.bad_secret("SLACK_BOT_TOKEN", f"was refused by Slack ({error.code})") from None
+        if not who["bot_id"]:
+            raise needs.bad_secret("SLACK_BOT_TOKEN", "is not a bot's token")
+        if granted := who.headers.get("x-oauth-scopes"):  # A proxy may drop the header.
+            scopes = {scope.strip() for scope in granted.split(",")}
+            self.missing_scopes = [scope for scope in needs.BOT_SCOPES if scope not in scopes]
+        if needs.VITAL_SCOPE in self.missing_scopes:
+            raise StationError(needs.lacking(self.missing_scopes))
+        if self.missing_scopes:
+            log.warning("%s", needs.lacking(self.missing_scopes))
+        return api.Identity(who["user_id"], who["bot_id"], who["team_id"], who["enterprise_id"], who["url"])

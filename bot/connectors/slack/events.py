@@ -1,0 +1,98 @@
+"""What Slack sends, by socket or by HTTP, routed by Bolt to the inbox."""
+
+import logging
+import re
+from contextlib import suppress
+
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.authorization.async_authorize import AsyncAuthorize
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.connectors.markup.slack import escape
+from bot.connectors.slack import cards, signals
+from bot.connectors.slack.api import Identity, Json, patiently
+from bot.connectors.slack.directory import Directory
+from bot.connectors.slack.turnstile import Turnstile
+from bot.domain.connector import Inbox
+from bot.domain.errors import DeliveryError
+from bot.domain.signals import Press
+
+log = logging.getLogger(__name__)
+
+# Bolt warns of each event that has no listener and of each token that it does not use. Both are meant.
+_bolt_log = log.getChild("bolt")
+_bolt_log.setLevel(logging.ERROR)
+
+
+class Events:
+    def __init__(self, web: AsyncWebClient, me: Identity, directory: Directory, inbox: Inbox) -> None:
+        self._web = web
+        self._me = me
+        self._directory = directory
+        self._reader = signals.Reader(directory, me)
+        self._inbox = inbox
+        self._in_order = Turnstile()
+        self._app = AsyncApp(
+            name="openstation",
+            logger=_bolt_log,
+            client=web,
+            authorize=_SignedIn(me),
+            process_before_response=True,  # By default Bolt acknowledges first, and a crash loses the event.
+            request_verification_enabled=False,  # The webhook checks signatures before anything is parsed.
+            attaching_conversation_kwargs_enabled=False,
+        )
+        self._app.event("message")(self._hear)
+        self._app.event("app_mention")(self._hear)
+        self._app.action(re.compile(f"^({cards.APPROVE}|{cards.DENY})$"))(self._press)
+        self._app.error(_report)
+
+    async def dispatch(self, request: AsyncBoltRequest) -> BoltResponse:
+        """The status is 200 once the event is stored, or is none of our business."""
+        response = await self._app.async_dispatch(request)
+        return BoltResponse(status=200) if response.status == 404 else response
+
+    async def _hear(self, body: Json, event: Json) -> None:
+        # Editing a mention into a message sends `app_mention` with no subtype to tell it by.
+        if not signals.is_speech(event) or "edited" in event or self._me.wrote(event):
+            return
+        channel = event["channel"]
+        async with self._in_order(signals.thread_of(channel, event)):
+            signal = await self._reader.signal(channel, event, shared=body.get("is_ext_shared_channel"))
+            await self._inbox.accept(signal)
+
+    async def _press(self, body: Json, action: Json) -> BoltResponse:
+        user, channel = body["user"]["id"], body["channel"]["id"]
+        answer = "That press may not have counted. Please press again."  # Slack never repeats a press.
+        try:
+            author, place = await self._directory.person(user), await self._directory.place(channel)
+            approved = action["action_id"] == cards.APPROVE
+            answer = await self._inbox.press(Press(action["value"], approved, author, place))
+        finally:
+            with suppress(DeliveryError):
+                await patiently(
+                    self._web.chat_postEphemeral,
+                    channel=channel,
+                    thread_ts=body.get("message", {}).get("thread_ts"),
+                    user=user,
+                    text=escape(answer),
+                )
+        return BoltResponse(status=200)
+
+
+class _SignedIn(AsyncAuthorize):
+    """Spares Bolt an `auth.test` of its own, behind which events would lose their order."""
+
+    def __init__(self, me: Identity) -> None:
+        self._result = AuthorizeResult(
+            enterprise_id=me.enterprise, team_id=me.team, bot_id=me.bot, bot_user_id=me.user
+        )
+
+    async def __call__(self, **_: object) -> AuthorizeResult:
+        return self._result
+
+
+async def _report(error: Exception) -> None:
+    cause = None if isinstance(error, DeliveryError) else error
+    log.warning("A Slack event was not taken, and so not acknowledged: %s", error, exc_info=cause)

@@ -1,0 +1,98 @@
+"""Reading back: what was said earlier in a thread, and what was said while the station was away."""
+
+import logging
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Sequence
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.connectors.slack import ids
+from bot.connectors.slack.api import Identity, Json, Method, Refused, paged
+from bot.connectors.slack.directory import Directory
+from bot.connectors.slack.signals import Reader, is_reply, is_speech
+from bot.domain.connector import Gap
+from bot.domain.signals import Signal
+
+log = logging.getLogger(__name__)
+
+PAGE = 200
+LONGEST_THREAD = 2000  # Slack lists a thread from its start, so reaching its end costs a request a page.
+OLDER_PARENTS = 100  # How far before a gap to look for threads that woke during it.
+_KINDS = ("public_channel", "private_channel", "im", "mpim")
+
+
+class History:
+    def __init__(self, web: AsyncWebClient, me: Identity, directory: Directory) -> None:
+        self._web = web
+        self._me = me
+        self._directory = directory
+        self._reader = Reader(directory, me)
+
+    async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
+        channel, thread_ts = ids.parse_thread(signal.thread)
+        _, ts = ids.parse_message(signal.id)
+        if not thread_ts or thread_ts == ts or limit < 1:
+            return []
+        opening: list[Json] = []
+        latest: deque[Json] = deque(maxlen=limit)
+        read = 0
+        async for message in self._replies(channel, thread_ts, latest=ts):
+            if is_speech(message) and message["ts"] == thread_ts:
+                opening = [message]
+            elif is_speech(message):
+                latest.append(message)
+            if (read := read + 1) == LONGEST_THREAD:
+                break
+        if len(opening) + len(latest) > limit:
+            latest.popleft()
+        return [await self._reader.signal(channel, message) for message in (*opening, *latest)]
+
+    async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        active: defaultdict[str, set[str]] = defaultdict(set)
+        for channel, thread_ts in map(ids.parse_thread, gap.threads):
+            active[channel].update([thread_ts] if thread_ts else [])
+        # Where people were talking to the bot goes first, since a rate limit may slow the rest.
+        for channel in dict.fromkeys([*active, *await self._memberships()]):
+            if gap.serves(await self._directory.place(channel)):
+                for message in await self._said(channel, gap.since.timestamp(), active[channel]):
+                    yield await self._reader.signal(channel, message)
+
+    async def _memberships(self) -> list[str]:
+        channels = []
+        for kind in _KINDS:  # One at a time, so that a missing scope costs only its own kind.
+            listing = self._readable(
+                self._web.users_conversations, "channels", types=kind, exclude_archived=True
+            )
+            async for channel in listing:
+                self._directory.remember(channel["id"], channel)
+                channels.append(channel["id"])
+        return channels
+
+    async def _said(self, channel: str, since: float, active: set[str]) -> list[Json]:
+        found: dict[str, Json] = {}
+        threads, older = set(active), 0
+        async for message in self._readable(self._web.conversations_history, "messages", channel=channel):
+            found[message["ts"]] = message
+            if float(message.get("latest_reply", 0)) >= since:
+                threads.add(message["ts"])
+            elif not is_reply(message):
+                threads.discard(message["ts"])
+            elif float(message["ts"]) >= since:
+                threads.add(message["thread_ts"])
+            if (older := older + (float(message["ts"]) < since)) == OLDER_PARENTS:
+                break
+        for thread_ts in sorted(threads):
+            replies = self._replies(channel, thread_ts, oldest=f"{since:.6f}", inclusive=True)
+            found |= {reply["ts"]: reply async for reply in replies}
+        said = (found[ts] for ts in sorted(found, key=float) if float(ts) >= since)
+        return [message for message in said if is_speech(message) and not self._me.wrote(message)]
+
+    def _replies(self, channel: str, ts: str, **bounds: object) -> AsyncIterator[Json]:
+        return self._readable(self._web.conversations_replies, "messages", channel=channel, ts=ts, **bounds)
+
+    async def _readable(self, method: Method, field: str, **arguments: object) -> AsyncIterator[Json]:
+        try:
+            async for item in paged(method, field, limit=PAGE, **arguments):
+                yield item
+        except Refused as refusal:
+            log.warning("Passed over some Slack history (%s). %s", arguments, refusal)

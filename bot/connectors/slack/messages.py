@@ -1,0 +1,136 @@
+"""The bot's messages: posted, redrafted within the rate limits, finished and deleted.
+
+A draft is a stream where Slack allows one, and an ordinary message that is edited where not. Either
+way the last version is written by `chat.update`, so an answer ends the same however it arrived.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.connectors.markup.slack import escape
+from bot.connectors.slack import cards, ids
+from bot.connectors.slack.allowance import Allowance
+from bot.connectors.slack.api import Json, RateLimited, Refused, once
+from bot.connectors.slack.streams import ACTIVITY_LIMIT, Shown, Streams
+from bot.domain.errors import MessageGone
+from bot.domain.posts import Part
+from bot.domain.signals import MessageId
+
+METADATA_TYPE = "openstation_post"
+UPDATES_A_MINUTE = 50
+KEPT_UPDATES = 10  # For verdicts, and for the ends of drafts that have yet to begin.
+ABANDONED_SECONDS = 600.0
+SPARE_BYTES = 190  # `split` leaves 200 under the limit of `chat.update`.
+
+
+@dataclass
+class _Draft:
+    stream: Shown | None = None
+    touched: float = field(default_factory=time.monotonic)
+
+
+class Messages:
+    def __init__(self, web: AsyncWebClient, streams: Streams) -> None:
+        self._web = web
+        self._streams = streams
+        self._updates = Allowance(UPDATES_A_MINUTE)
+        self._drafts: dict[MessageId, _Draft] = {}
+
+    @property
+    def draft_interval(self) -> float:
+        """The pace at which the open drafts share their allowances evenly over the minute."""
+        streamed = sum(draft.stream is not None for draft in self._drafts.values())
+        return min(max(1.0, 0.7 * streamed, 1.6 * (len(self._drafts) - streamed)), 10.0)
+
+    def is_drafting(self, message: MessageId) -> bool:
+        return message in self._drafts
+
+    async def post(self, part: Part) -> MessageId:
+        if part.draft and (message := await self._streams.start(part, shown := Shown.of(part))):
+            self._note(message, shown)
+            return message
+        channel, thread_ts = ids.parse_thread(part.thread)
+        request = self._web.chat_postMessage(
+            channel=channel, thread_ts=thread_ts, unfurl_links=False, unfurl_media=False, **_content(part)
+        )
+        message = ids.message_id(channel, (await once(request))["ts"])
+        if part.draft:
+            self._note(message, None)
+        return message
+
+    async def edit(self, message: MessageId, part: Part) -> None:
+        draft = self._drafts.get(message)
+        try:
+            if part.draft:
+                await self._redraft(message, part, draft.stream if draft else None)
+                return
+            if draft and draft.stream:
+                await self._streams.stop(message)
+                draft.stream = None
+            self._updates.spend()
+            await self._update(message, part)
+        except Refused as refusal:
+            self._drafts.pop(message, None)
+            raise MessageGone(str(refusal)) from None
+        self._drafts.pop(message, None)
+
+    async def delete(self, message: MessageId) -> None:
+        channel, ts = ids.parse_message(message)
+        draft = self._drafts.pop(message, None)
+        if draft and draft.stream:
+            await self._streams.stop(message)
+        try:
+            await once(self._web.chat_delete(channel=channel, ts=ts))
+        except Refused as refusal:
+            if refusal.code not in ("message_not_found", "channel_not_found"):
+                raise
+
+    async def _redraft(self, message: MessageId, part: Part, before: Shown | None) -> None:
+        self._note(message, None)  # Should this be cancelled, we no longer know what the stream holds.
+        if before and (shown := await self._streams.extend(message, before, Shown.of(part))):
+            self._note(message, shown)
+        elif self._updates.spare(keeping=len(self._drafts) + KEPT_UPDATES):
+            with suppress(RateLimited):
+                if before:
+                    await self._streams.stop(message)
+                await self._update(message, part)
+
+    async def _update(self, message: MessageId, part: Part) -> None:
+        channel, ts = ids.parse_message(message)
+        content = {"blocks": [], **_content(part)}  # Blocks that a stream left would hide the new text.
+        try:
+            try:
+                await once(self._web.chat_update(channel=channel, ts=ts, **content))
+            except Refused as refusal:
+                if refusal.code != "streaming_state_conflict":
+                    raise
+                await self._streams.stop(message)  # It was left open, perhaps by a killed process.
+                await once(self._web.chat_update(channel=channel, ts=ts, **content))
+        except RateLimited as limit:
+            self._updates.pause(limit.retry_after)
+            raise
+
+    def _note(self, message: MessageId, stream: Shown | None) -> None:
+        abandoned = time.monotonic() - ABANDONED_SECONDS
+        self._drafts = {key: draft for key, draft in self._drafts.items() if draft.touched > abandoned}
+        self._drafts[message] = _Draft(stream)
+
+
+def _content(part: Part) -> Json:
+    return {
+        **(cards.content(part.card) if part.card else {"text": _text(part)}),
+        "parse": "none",
+        "metadata": {"event_type": METADATA_TYPE, "event_payload": {"key": part.key, "draft": part.draft}},
+    }
+
+
+def _text(part: Part) -> str:
+    if not (part.draft and part.activity):
+        return part.text or "…"
+    line = " ".join(part.activity.split())[:ACTIVITY_LIMIT]
+    while len(escape(line).encode()) > SPARE_BYTES:
+        line = f"{line[:-10]}…"
+    return f"{part.text}\n_{escape(line)}_".lstrip("\n")

@@ -1,0 +1,77 @@
+"""Reading mrkdwn, Slack's own markup: what people wrote, and what our drafts hold, as Markdown."""
+
+import html
+import re
+from collections.abc import Mapping
+
+MENTION = re.compile(r"<([@#])([A-Z0-9]+)(?:\|([^<>]*))?>")
+
+_TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_CODE = re.compile(r"(```.+?```|`[^`\n]+`)", re.DOTALL)
+_BOLD_OR_STRUCK = re.compile(r"(?<![^\W_])(?<![*~/])([*~])(?![\s/])([^*~\n]+)(?<![\s/])\1(?![^\W_]|[*~])")
+_OPENERS = re.compile(r"[<@&]|\](?=\()|:(?=//)|\.(?=[^\W\d])")
+_GAP = "\u200b"
+
+
+def to_markdown(text: str, names: Mapping[str, str]) -> str:
+    """`names` says what to call the users and channels whose ids the text holds."""
+    pieces = _CODE.split(text)
+    for index, piece in enumerate(pieces):
+        is_code = index % 2 == 1
+        if not is_code:
+            piece = _BOLD_OR_STRUCK.sub(r"\1\1\2\1\1", piece)
+        elif piece.startswith("```"):
+            piece = _fenced(piece, before=pieces[index - 1], after=pieces[index + 1])
+        pieces[index] = _spell_out(piece, names, is_code=is_code)
+    return _unescape("".join(pieces))
+
+
+def to_plain(text: str) -> str:
+    """With links spelled out and nothing escaped."""
+    return _unescape(_spell_out(text, {}, is_code=False))
+
+
+def letters(text: str) -> str:
+    """For comparing two texts whatever their markup."""
+    return "".join(filter(str.isalnum, _unescape(text)))
+
+
+def defused(text: str) -> str:
+    """Markdown that looks the same but can neither ping nor link, for methods with no switch for that.
+
+    Adding to the text only ever adds to the result, so it can be streamed.
+    """
+    return _OPENERS.sub(rf"\g<0>{_GAP}", text)
+
+
+def entities(text: str) -> str:
+    """Plain text as Slack itself would have sent it."""
+    return html.escape(text, quote=False)
+
+
+def _unescape(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _fenced(block: str, *, before: str, after: str) -> str:
+    """Slack lets a fence share its line with code and with prose. Markdown does not."""
+    code = block[3:-3].removeprefix("\n").removesuffix("\n")
+    opening = "\n" if before and not before.endswith("\n") else ""
+    closing = "\n" if after and not after.startswith("\n") else ""
+    return f"{opening}```\n{code}\n```{closing}"
+
+
+def _spell_out(text: str, names: Mapping[str, str], *, is_code: bool) -> str:
+    def word(token: re.Match[str]) -> str:
+        target, label = token.groups()
+        sigil, name = target[0], target[1:]
+        if sigil in "@#":
+            return sigil + (names.get(name) or label or name)
+        if sigil == "!":
+            return label or f"@{name}"
+        # Slack makes a link of whatever looks like an address, and keeps what was typed as the label.
+        if not label or is_code or target in (label, f"http://{label}", f"mailto:{label}", f"tel:{label}"):
+            return label or target
+        return f"[{label}]({target})"
+
+    return _TOKEN.sub(word, text)

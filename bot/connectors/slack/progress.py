@@ -1,0 +1,50 @@
+"""A pair of eyes on the message that is being worked on."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.connectors.slack import ids
+from bot.connectors.slack.allowance import Allowance
+from bot.connectors.slack.api import once, patiently
+from bot.connectors.slack.chores import Chores
+from bot.domain.errors import DeliveryError
+from bot.domain.signals import MessageId
+
+log = logging.getLogger(__name__)
+
+REACTION = "eyes"
+
+
+class Progress:
+    def __init__(self, web: AsyncWebClient) -> None:
+        self._web = web
+        self._chores = Chores()
+        self._removals = Allowance(20)  # Slack lets us add more than we could take off again.
+
+    @asynccontextmanager
+    async def working(self, message: MessageId) -> AsyncIterator[None]:
+        done = asyncio.Event()
+        if self._removals.spare():
+            self._chores.start(self._react(message, done))
+        try:
+            yield
+        finally:
+            done.set()
+
+    async def close(self) -> None:
+        await self._chores.finish(within=1)
+
+    async def _react(self, message: MessageId, done: asyncio.Event) -> None:
+        channel, ts = ids.parse_message(message)
+        # It may be there despite an error: the response was lost, or a killed process left it.
+        with suppress(DeliveryError):
+            await once(self._web.reactions_add(channel=channel, timestamp=ts, name=REACTION))
+        await done.wait()
+        try:
+            await patiently(self._web.reactions_remove, channel=channel, timestamp=ts, name=REACTION)
+        except DeliveryError as error:
+            log.debug("Could not take the reaction off %s. %s", message, error)

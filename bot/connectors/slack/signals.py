@@ -1,0 +1,103 @@
+"""A Slack message as a Signal: the same one from an `app_mention`, a `message` event or history."""
+
+import asyncio
+import re
+
+from bot.connectors.slack import ids, layout, mrkdwn
+from bot.connectors.slack.api import Identity, Json
+from bot.connectors.slack.directory import Directory
+from bot.domain.signals import Addressee, Attachment, Author, Signal, ThreadId
+from bot.domain.text import printable
+
+MOST_NAMES = 20  # Each may cost a request.
+SLACKBOT = "USLACKBOT"
+
+# Every other subtype reports an edit, a deletion, an unfurl or some housekeeping.
+_SPOKEN = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
+_OPENS_WITH_MENTION = re.compile(r"\s*<(@|!subteam\^)")
+
+
+def is_speech(message: Json) -> bool:
+    return message.get("subtype") in _SPOKEN and bool(message.get("user") or message.get("bot_id"))
+
+
+def is_reply(message: Json) -> bool:
+    return message.get("thread_ts") not in (None, message["ts"])
+
+
+def thread_of(channel: str, message: Json) -> ThreadId:
+    if is_reply(message):
+        return ids.thread_id(channel, message["thread_ts"])
+    return ids.thread_id(channel, None if ids.is_dm(channel) else message["ts"])
+
+
+class Reader:
+    def __init__(self, directory: Directory, me: Identity) -> None:
+        self._directory = directory
+        self._me = me
+        self._mention = re.compile(rf"<@{me.user}(\|[^<>]*)?>")
+        self._greeting = re.compile(rf"\A\s*{self._mention.pattern}[:,]?\s*")
+
+    async def signal(self, channel: str, message: Json, *, shared: bool | None = None) -> Signal:
+        # A person's attachments are unfurls and forwards: other people's words.
+        text = layout.all_text(message) if "bot_id" in message else message.get("text") or ""
+        return Signal(
+            id=ids.message_id(channel, message["ts"]),
+            place=await self._directory.place(channel, shared=shared),
+            thread=thread_of(channel, message),
+            author=await self._author(message),
+            text=await self._markdown(self._greeting.sub("", text)),
+            at=ids.time_of(message["ts"]),
+            addressee=self._addressee(channel, message, text),
+            follows=is_reply(message),
+            link=self._link(channel, message),
+            attachments=tuple(_attachment(file) for file in message.get("files", ()) if _is_there(file)),
+        )
+
+    async def _author(self, message: Json) -> Author:
+        user, bot = message.get("user"), message.get("bot_id")
+        if self._me.wrote(message):
+            name = await self._directory.name(self._me.user)
+            return Author(
+                self._me.user, name or self._me.user, bot_ids=_ids(self._me.bot, user), is_self=True
+            )
+        if user == SLACKBOT:
+            return Author(SLACKBOT, "Slackbot", bot_ids=_ids(user, bot))
+        if bot:
+            # An app can post under a person's `user`, so only `bot_id` says who is speaking.
+            profile = message.get("bot_profile", {})
+            name = message.get("username") or profile.get("name") or bot
+            return Author(bot, name, bot_ids=_ids(bot, user, message.get("app_id"), profile.get("app_id")))
+        return await self._directory.person(message["user"])
+
+    async def _markdown(self, text: str) -> str:
+        unnamed = [target for _, target, label in mrkdwn.MENTION.findall(text) if not label]
+        targets = list(dict.fromkeys(unnamed))[:MOST_NAMES]
+        found = await asyncio.gather(*map(self._directory.name, targets))
+        names = {target: name for target, name in zip(targets, found, strict=True) if name}
+        return printable(mrkdwn.to_markdown(text, names)).strip()
+
+    def _addressee(self, channel: str, message: Json, text: str) -> Addressee:
+        if ids.is_dm(channel) or self._mention.search(text):
+            return Addressee.BOT
+        if _OPENS_WITH_MENTION.match(text):
+            return Addressee.OTHER
+        return Addressee.BOT if message.get("parent_user_id") == self._me.user else Addressee.NOBODY
+
+    def _link(self, channel: str, message: Json) -> str:
+        link = f"{self._me.url.rstrip('/')}/archives/{channel}/p{message['ts'].replace('.', '')}"
+        return f"{link}?thread_ts={message['thread_ts']}&cid={channel}" if is_reply(message) else link
+
+
+def _ids(*candidates: str | None) -> frozenset[str]:
+    return frozenset(filter(None, candidates))
+
+
+def _is_there(file: Json) -> bool:
+    return file.get("mode") not in ("tombstone", "hidden_by_limit")
+
+
+def _attachment(file: Json) -> Attachment:
+    """In a shared channel an event gives only the file's id, and `download` asks for the rest."""
+    address = file.get("url_private_download") or file.get("url_private")
+    return Attachment(file.get("name") or file["id"], file.get("size", 0), address or file["id"])

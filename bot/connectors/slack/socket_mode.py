@@ -1,0 +1,106 @@
+"""Socket Mode: one WebSocket, dialled again whenever it closes or falls silent.
+
+The SDK's own client is not used. It redials a spent address at a fixed pace for ever, hides a bad
+token in its log, and does not say when it is connected.
+"""
+
+import asyncio
+import logging
+import random
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+import aiohttp
+from slack_bolt.async_app import AsyncBoltRequest
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.connectors.slack import needs
+from bot.connectors.slack.api import BadToken, Json, Refused, once
+from bot.connectors.slack.chores import Chores
+from bot.connectors.slack.events import Events
+from bot.domain.connector import Inbox
+from bot.domain.errors import DeliveryError, StationError
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 10.0  # After this much silence aiohttp pings, and gives up if no pong comes in half.
+FIRST_WAIT, LONGEST_WAIT = 0.1, 30.0
+STEADY_SECONDS = 5.0  # A socket that lasts this long resets the back-off.
+
+
+class SocketMode:
+    def __init__(
+        self, web: AsyncWebClient, session: aiohttp.ClientSession, token: str, events: Events, inbox: Inbox
+    ) -> None:
+        self._web = web
+        self._session = session
+        self._token = token
+        self._events = events
+        self._inbox = inbox
+        self._handlers = Chores()
+
+    async def run(self) -> NoReturn:
+        wait = FIRST_WAIT
+        try:
+            while True:
+                asked = 0.0
+                try:
+                    if await self._converse() > STEADY_SECONDS:
+                        wait = FIRST_WAIT
+                except DeliveryError as error:
+                    log.warning("No connection to Slack, trying again. %s", error)
+                    asked = error.retry_after or 0
+                await asyncio.sleep(max(asked, wait * random.uniform(0.5, 1)))
+                wait = min(wait * 2, LONGEST_WAIT)
+        finally:
+            await self._handlers.finish(within=0)
+
+    async def _converse(self) -> float:
+        """Serve one socket to its end, and return the seconds that it lasted."""
+        address = await self._address()
+        try:
+            async with self._session.ws_connect(
+                address,
+                heartbeat=HEARTBEAT_SECONDS,
+                proxy=self._web.proxy,
+                timeout=aiohttp.ClientWSTimeout(ws_close=1),
+            ) as socket:
+                opened = time.monotonic()
+                try:
+                    await self._read(socket)
+                finally:
+                    self._inbox.disconnected()
+                return time.monotonic() - opened
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            # The error's own text would put the address, and the ticket in it, in the log.
+            raise DeliveryError(f"The socket failed with {type(error).__name__}.") from None
+
+    async def _address(self) -> str:
+        try:
+            return str((await once(self._web.apps_connections_open(app_token=self._token)))["url"])
+        except (BadToken, Refused) as error:
+            raise needs.bad_secret("SLACK_APP_TOKEN", f"was refused by Slack ({error.code})") from None
+
+    async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        async for frame in socket:
+            if frame.type is not aiohttp.WSMsgType.TEXT:
+                continue
+            match frame.json():
+                case {"type": "hello"}:
+                    self._inbox.connected()
+                case {"type": "disconnect", "reason": "link_disabled"}:
+                    raise StationError(
+                        "Socket Mode is off for this Slack app. Turn it on in the app's settings, "
+                        "or set `slack: {mode: http}` in openstation.yaml."
+                    )
+                case {"type": "disconnect"}:
+                    return
+                case {"envelope_id": envelope, "payload": payload}:
+                    self._handlers.start(self._handle(socket, envelope, payload))
+
+    async def _handle(self, socket: aiohttp.ClientWebSocketResponse, envelope: str, payload: Json) -> None:
+        response = await self._events.dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
+        if response.status == 200:
+            with suppress(ConnectionError):  # Slack will send it again, and repeats are harmless.
+                await socket.send_json({"envelope_id": envelope})

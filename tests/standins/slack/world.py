@@ -1,0 +1,153 @@
+"""What one Slack workspace holds."""
+
+import itertools
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tests.standins.chat import Message
+from tests.standins.slack import reading
+
+TEAM, OTHER_TEAM, APP = "T0HOME", "T0AWAY", "A0NOTES"
+SCOPE_PREFIXES = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
+
+
+class SlackError(Exception):
+    """`ok: false`. A violation is one that only a faulty client would earn."""
+
+    def __init__(self, code, *, violation=False, **more):
+        super().__init__(code)
+        self.violation = violation
+        self.body = {"ok": False, "error": code, **more}
+
+
+@dataclass
+class User:
+    id: str
+    name: str
+    group: str | None = None
+    bot_id: str | None = None
+
+    @property
+    def team(self):
+        return OTHER_TEAM if self.group == "external" else TEAM
+
+    def json(self):
+        return {
+            "id": self.id,
+            "team_id": self.team,
+            "name": self.name,
+            "profile": {"display_name": self.name},
+            "is_bot": bool(self.bot_id),
+            "is_restricted": self.group == "guests",
+        }
+
+    def signature(self):
+        if not self.bot_id:
+            return {"user": self.id, "team": self.team}
+        app = f"A0{self.name.upper()}"
+        profile = {"id": self.bot_id, "app_id": app, "name": self.name}
+        return {"user": self.id, "team": TEAM, "bot_id": self.bot_id, "app_id": app, "bot_profile": profile}
+
+
+@dataclass
+class Channel:
+    id: str
+    name: str | None
+    kind: str = "public_channel"
+    external: bool = False
+    joined: bool = True
+    archived: bool = False
+    records: dict = field(default_factory=dict)  # By ts.
+    threads: dict = field(default_factory=lambda: defaultdict(list))  # By the parent's ts; None is the top.
+
+    def json(self):
+        return {
+            "id": self.id,
+            **({"name": self.name} if self.name else {}),
+            "is_im": self.kind == "im",
+            "is_mpim": self.kind == "mpim",
+            "is_private": self.kind in ("private_channel", "mpim"),
+            "is_archived": self.archived,
+            "is_ext_shared": self.external,
+        }
+
+
+@dataclass
+class Record:
+    """A message, both as the API gives it and as a reader sees it."""
+
+    channel: Channel
+    raw: dict
+    seen: Message
+    streaming: bool = False
+    stream_mode: str | None = None
+    buttons: dict = field(default_factory=dict)  # Every one that it has had, by label.
+
+    def json(self, *, metadata=False):
+        raw = {key: value for key, value in self.raw.items() if metadata or key != "metadata"}
+        if replies := self.channel.threads.get(raw["ts"]):
+            raw |= {
+                "thread_ts": raw["ts"],
+                "reply_count": len(replies),
+                "latest_reply": replies[-1].raw["ts"],
+            }
+        return raw
+
+    def show(self, **changes):
+        self.raw |= changes
+        buttons = reading.buttons(self.raw)
+        self.buttons |= buttons
+        self.seen.buttons = list(buttons)
+        self.seen.text = reading.text(self.raw)
+        self.seen.versions.append(self.seen.text)
+        self.seen.pings |= reading.pings(self.raw)
+
+
+class World:
+    def __init__(self):
+        self.url = ""
+        self.bot = User("U0NOTES", "notes", bot_id="B0NOTES")
+        self.users = {self.bot.id: self.bot}
+        self.channels = {}
+        self.files = {}  # By id: (its JSON, its bytes).
+        self.messages = []
+        self._serial = itertools.count(1)
+        self._microsecond = 0
+
+    def new_id(self, prefix):
+        return f"{prefix}{next(self._serial):09d}"
+
+    def new_ts(self):
+        self._microsecond = max(self._microsecond + 1, time.time_ns() // 1000)
+        return f"{self._microsecond // 10**6}.{self._microsecond % 10**6:06d}"
+
+    def add_file(self, name, data, *, file_id=None, title=None):
+        file_id = file_id or self.new_id("F")
+        address = f"{self.url}/files-pri/{file_id}"
+        file = {"id": file_id, "name": name, "title": title or name, "size": len(data), "mode": "hosted"}
+        file |= {"url_private": address, "url_private_download": f"{address}?download=1"}
+        self.files[file_id] = (file, data)
+        return file
+
+    def post(self, user, channel, thread_ts=None, *, only_for=None, **content):
+        raw = {"type": "message", "ts": self.new_ts(), **user.signature()}
+        if parent := channel.records.get(thread_ts):
+            raw["thread_ts"] = parent.raw.get("thread_ts", thread_ts)
+            raw["parent_user_id"] = channel.records[raw["thread_ts"]].raw.get("user")
+        seen = Message(raw["ts"], channel.id, raw.get("thread_ts"), user.name, "", only_for=only_for)
+        seen.files = {f["name"]: self.files[f["id"]][1] for f in content.get("files", ()) if "name" in f}
+        record = Record(channel, raw, seen)
+        record.show(**content)
+        if not only_for:
+            channel.records[seen.id] = record
+            channel.threads[seen.thread].append(record)
+            if content.get("subtype") == "thread_broadcast":
+                channel.threads[None].append(record)
+        self.messages.append(seen)
+        return record
+
+    def remove(self, record):
+        del record.channel.records[record.seen.id]
+        record.channel.threads[record.seen.thread].remove(record)
+        self.messages.remove(record.seen)
