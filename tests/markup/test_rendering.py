@@ -18,6 +18,7 @@ CASES = {
     "emphasis inside a word": ("un**believ**able", f"un{GAP}*believ*{GAP}able", SAME),
     "emphasis next to Chinese": ("**注意：**这里", f"*注意：*{GAP}这里", SAME),
     "bold code that holds a star": ("**`a*b`**", "`a*b`", "`a*b`"),
+    "a struck tilde": (r"~~a\~~~", f"~a{SHY}~{SHY}~", f"~~a\\~{GAP}~~"),
     "entities": ("R&amp;D &lt;3 &copy;", "R&amp;D &lt;3 ©", r"R&D \<3 ©"),
     "an entity in code": ("`&amp;`", "`&amp;amp;`", SAME),
     "escaped stars": (r"\*a\*", f"{SHY}*{SHY}a{SHY}*{SHY}", SAME),

@@ -57,4 +57,7 @@ def _merged(spans: Iterable[Span]) -> Iterator[Span]:
 def _wrapped(text: str, mark: str) -> str:
     """A mark counts only when it touches a word, so spaces stay outside."""
     core = text.strip()
-    return text.replace(core, mark + core + mark, 1) if core else text
+    if not (core and mark):
+        return text
+    gap = ZERO_WIDTH_SPACE if core.endswith("\\" + mark[0]) else ""  # Or the escaped mark would close it.
+    return text.replace(core, mark + core + gap + mark, 1)
