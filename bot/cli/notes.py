@@ -1,3 +1,207 @@
+"""`openstation notes ...`."""
+
+import getpass
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+
 import typer
 
-app = typer.Typer()
+from bot.cli.common import AsJson, print_json, print_table, workspace_root
+from bot.domain.errors import StationError
+from bot.domain.text import printable
+
+if TYPE_CHECKING:
+    from bot.notes import Notes
+    from bot.notes.model import Hit
+    from bot.workspace import Workspace
+
+app = typer.Typer(help="Add, find and forget notes.")
+
+SpaceName = Annotated[
+    str | None,
+    typer.Option("--space", help="A space, or a folder like _private/slack-D123. Default: the REPL's."),
+]
+NotePath = Annotated[str, typer.Argument(help="As a search shows it: okf/issues/launch.md.")]
+Type = Annotated[str | None, typer.Option("--type", help="Such as decision, problem or question.")]
+State = Annotated[Literal["open", "closed"] | None, typer.Option("--state")]
+Limit = Annotated[int, typer.Option("--limit", min=1, help="The most notes to show.")]
+
+
+class Opened(NamedTuple):
+    notes: "Notes"
+    space: str
+    reads: tuple[str, ...]
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    title: Annotated[str, typer.Argument(help="Given alone, it is the body too. `-` reads stdin.")],
+    body: Annotated[str | None, typer.Argument(help="`-` reads stdin.")] = None,
+    type: Type = None,
+    tag: Annotated[list[str] | None, typer.Option("--tag", help="May be repeated.")] = None,
+    supersedes: Annotated[str | None, typer.Option(help="The path of the note that this replaces.")] = None,
+    space: SpaceName = None,
+    as_json: AsJson = False,
+) -> None:
+    """File a note."""
+    from bot.notes.model import Draft, Provenance
+
+    if body is None:
+        title, body = "", title
+    draft = Draft(title, _stdin() if body == "-" else body, type, tuple(tag or ()), supersedes)
+    with _open(context, space) as opened:
+        filed = opened.notes.file(
+            opened.space, draft, Provenance(f"repl:{_user()}", _user(), datetime.now(UTC))
+        )
+    if as_json:
+        print_json(asdict(filed))
+        return
+    print(filed.path)
+    for hit in filed.similar:
+        print(printable(f"Similar: {hit.path} ({hit.title})"), file=sys.stderr)
+
+
+@app.command()
+def search(
+    context: typer.Context,
+    query: Annotated[
+        list[str], typer.Argument(help="`-` reads one query a line, and prints an array for each.")
+    ],
+    limit: Limit = 10,
+    type: Type = None,
+    state: State = None,
+    space: SpaceName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search a space, and the spaces that it reads."""
+    from bot.notes.note import decode
+
+    piped = query == ["-"]
+    with _open(context, space) as (notes, name, reads):
+        for words in map(decode, sys.stdin.buffer) if piped else [" ".join(query)]:
+            hits = notes.search(name, words, reads=reads, type=type, state=state, limit=limit)
+            _print_hits(hits, ("path", "title", "snippet"), as_json or piped)
+
+
+@app.command("list")
+def list_notes(
+    context: typer.Context,
+    limit: Annotated[int | None, typer.Option(min=1, help="The most notes to show. Default: all.")] = None,
+    type: Type = None,
+    state: State = None,
+    space: SpaceName = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a space's own notes, newest first, without those that are superseded."""
+    with _open(context, space) as (notes, name, _):
+        hits = notes.search(name, "", type=type, state=state, limit=limit or sys.maxsize)
+    _print_hits(hits, ("path", "type", "state", "title"), as_json)
+
+
+@app.command()
+def show(context: typer.Context, path: NotePath, space: SpaceName = None, as_json: AsJson = False) -> None:
+    """Print a note."""
+    from bot.notes.note import Note
+
+    with _open(context, space) as (notes, name, reads):
+        text = notes.read(name, path, reads=reads)
+    if as_json:
+        note = Note.parse(path, text)
+        about = {"path": path, "title": note.title, "type": note.text("type") or None, "state": note.state}
+        print_json({**about, "body": note.body.strip("\r\n"), "text": text})
+    else:
+        print(printable(text).rstrip("\n"))
+
+
+@app.command()
+def history(context: typer.Context, path: NotePath, space: SpaceName = None, as_json: AsJson = False) -> None:
+    """Print every version of a note, oldest first."""
+    with _open(context, space) as (notes, name, _):
+        versions = notes.history(name, path)
+    if as_json:
+        print_json([{"version": number, **asdict(version)} for number, version in enumerate(versions, 1)])
+        return
+    for number, version in enumerate(versions, 1):
+        who = f"by {version.by}" if version.by else "found on disk"
+        who += f" through {version.agent}" if version.agent else ""
+        print(printable(f"=== Version {number}, {version.at}, {who}\n{version.text}"))
+
+
+@app.command()
+def forget(context: typer.Context, path: NotePath, space: SpaceName = None, as_json: AsJson = False) -> None:
+    """Remove a note and its history, for good."""
+    with _open(context, space) as (notes, name, _):
+        forgotten = notes.forget(name, path)
+    if as_json:
+        print_json({"path": forgotten})
+    else:
+        print(printable(f"Forgot {forgotten} and its history."))
+
+
+@contextmanager
+def _open(context: typer.Context, space: str | None) -> Iterator[Opened]:
+    from bot.notes import Notes
+    from bot.workspace import load
+
+    workspace = load(workspace_root(context))
+    name = _choose(workspace, space)
+    declared = workspace.manifest.spaces.get(name)
+    with closing(Notes(workspace.root, progress=_progress)) as notes:
+        yield Opened(notes, name, declared.reads if declared else ())
+
+
+def _choose(workspace: "Workspace", named: str | None) -> str:
+    from bot.workspace.spelling import suggest
+
+    spaces = workspace.manifest.spaces
+    choices = f"Name one with --space: {', '.join(spaces)}."
+    if named is None:
+        usual = [name for name, space in spaces.items() if "repl" in space.channels] or list(spaces)
+        if len(usual) > 1:
+            raise StationError(f"No space lists the channel repl. {choices}")
+        return usual[0] if usual else "_private/repl-repl"  # Where the REPL keeps its notes then.
+    private = [f"_private/{one.name}" for one in workspace.root.glob("spaces/_private/*") if one.is_dir()]
+    if named.rstrip("/") not in [*spaces, *private]:
+        fix = suggest(named, [*spaces, *private], choices if spaces else "Declare it in openstation.yaml.")
+        raise StationError(f"There is no space {named!r}. {fix}")
+    return named.rstrip("/")
+
+
+def _progress(items: Sequence[Any]) -> Iterable[Any]:
+    if len(items) < 200 or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, "Indexing notes", console=Console(stderr=True), transient=True)
+
+
+def _print_hits(hits: "list[Hit]", columns: tuple[str, ...], as_json: bool) -> None:
+    if as_json:
+        print_json([vars(hit) for hit in hits])
+    elif hits:
+        print_table([column.title() for column in columns], ([vars(hit)[c] for c in columns] for hit in hits))
+    else:
+        print("No notes found.")
+
+
+def _stdin() -> str:
+    from bot.notes.compose import BODY_LIMIT, TOO_LONG
+    from bot.notes.note import decode
+
+    data = sys.stdin.buffer.read(2 * BODY_LIMIT + 3)  # UTF-16 takes twice the room, and a mark.
+    if len(data) > 2 * BODY_LIMIT + 2:
+        raise StationError(TOO_LONG)
+    return decode(data)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id with no name.
+        return "operator"

@@ -8,11 +8,14 @@ from bot.notes.model import Changes, Draft, NoteError, Provenance
 from bot.notes.note import STATEFUL, Note, one_line, shorten
 
 BODY_LIMIT = 1_000_000
+TOO_LONG = "A note's body can be 1 MB at most. Split it into several notes."
 _MOST_SOURCES = 50  # Beyond this, only the history says who changed a note.
 
 
 def new(draft: Draft, by: Provenance, supersedes: str | None) -> str:
-    title = one_line(draft.title) or shorten(one_line(draft.body[:200]), 80)
+    title = one_line(draft.title) or shorten(
+        one_line(draft.body.lstrip("# \t\r\n")[:200].partition("\n")[0]), 100
+    )
     if not title:
         raise NoteError("A note needs a title or a body.")
     changes = Changes(title, draft.body, (draft.type or "").strip() or "note", draft.tags or None)
@@ -92,9 +95,7 @@ def _short(name: str, value: str, most: int) -> str:
 def _body(body: str) -> str:
     data = body.encode(errors="replace")
     if len(data) > BODY_LIMIT:
-        raise NoteError(
-            f"The body is {len(data):,} bytes, over the limit of 1 MB. Split it into several notes."
-        )
+        raise NoteError(TOO_LONG)
     return "\n" + data.decode().strip("\r\n") + "\n"
 
 

@@ -75,9 +75,15 @@ class Notes:
         best = ranking.best_of_each_note(ranking.by_words(found))[:limit]
         return [_hit(space, one.candidate.space, one.candidate.note, one.score, one.snippet) for one in best]
 
-    def read(self, space: str, path: str) -> str:
+    def read(self, space: str, path: str, *, reads: Sequence[str] = ()) -> str:
+        """The text of a note, by the path that a search of the same spaces gave."""
+        inside = path
+        for name in reads:
+            if path.startswith(prefix := f"{_seen_from(space, name)}/"):
+                space, inside = name, path.removeprefix(prefix)
+                break
         with self._hold(space) as held:
-            if file := held.folder.read(writing.resolve(held, path), FILE_LIMIT):
+            if file := held.folder.read(writing.resolve(held, inside), FILE_LIMIT):
                 return decode(file.data)
             raise writing.not_found(path)
 
@@ -149,5 +155,9 @@ def _similar(space: Space, path: str, draft: Draft) -> tuple[Hit, ...]:
 
 
 def _hit(searching: str, space: str, note: sqlite3.Row, score: float, snippet: str) -> Hit:
-    path = posixpath.relpath(f"/{space}/{note['path']}", f"/{searching}")
+    path = note["path"] if space == searching else f"{_seen_from(searching, space)}/{note['path']}"
     return Hit(path, note["title"], round(score, 4), snippet, note["type"], note["state"])
+
+
+def _seen_from(searching: str, space: str) -> str:
+    return posixpath.relpath(f"/{space}", f"/{searching}")
