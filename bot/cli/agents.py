@@ -1,3 +1,118 @@
+"""`openstation agents`."""
+
+import os
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
-app = typer.Typer()
+from bot.cli.common import AsJson, print_json, print_table, workspace_root
+from bot.domain.errors import StationError
+from bot.domain.text import printable
+
+if TYPE_CHECKING:
+    from bot.authoring.agents import Outcome
+    from bot.workspace.loader import Survey
+
+app = typer.Typer(help="Add, list, show, edit and remove agents.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The agent's name.")]
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: Name,
+    channel: Annotated[
+        list[str] | None, typer.Option(help="A channel that it claims. May be repeated.")
+    ] = None,
+    default: Annotated[bool, typer.Option("--default", help="Make it the default agent.")] = False,
+    source: Annotated[Path | None, typer.Option("--from", help="A Claude Code agent file to copy.")] = None,
+) -> None:
+    """Write the manifest entry, the charter and a settings file."""
+    from bot.authoring.agents import add_agent
+
+    _report(add_agent(workspace_root(context), name, channels=channel or (), default=default, source=source))
+
+
+@app.command("list")
+def list_(context: typer.Context, as_json: AsJson = False) -> None:
+    """List every charter, in the manifest or not."""
+    from bot.authoring.listing import list_agents
+
+    agents = list_agents(_survey(context))
+    if as_json:
+        print_json(agents)
+    else:
+        rows = (
+            (it["name"], _answers(it), textwrap.shorten(it["description"], 80, placeholder="…"))
+            for it in agents
+        )
+        print_table(("NAME", "ANSWERS", "DESCRIPTION"), rows)
+
+
+@app.command()
+def show(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
+    """Show an agent's wiring and charter."""
+    from bot.authoring.listing import show_agent
+
+    agent = show_agent(_survey(context), name)
+    if as_json:
+        print_json(agent)
+        return
+    wiring = agent["manifest"] or {}
+    fields = {
+        **{key: agent[key] for key in ("name", "description", "file", "model")},
+        "tools": "all" if agent["tools"] is None else ", ".join(agent["tools"]) or "none",
+        "answers": _answers(agent),
+        **{key: wiring.get(key) for key in ("profile", "claudeSettings", "provider")},
+        "roles": ", ".join(wiring.get("roles", ())),
+    }
+    lines = [f"{key + ':':<16}{value}" for key, value in fields.items() if value]
+    print(printable("\n".join([*lines, "", agent["prompt"]])))
+
+
+@app.command()
+def edit(context: typer.Context, name: Name) -> None:
+    """Open the charter in $VISUAL or $EDITOR, and save it if it loads."""
+    from bot.authoring.agents import edit_agent
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor and not sys.stdin.isatty():
+        raise StationError("There is no editor to open. Set $VISUAL or $EDITOR.")
+    _report(edit_agent(workspace_root(context), name, editor or "vi"))
+
+
+@app.command()
+def remove(context: typer.Context, name: Name) -> None:
+    """Take out the manifest entry, and set its charter and settings file aside."""
+    from bot.authoring.agents import remove_agent
+
+    _report(remove_agent(workspace_root(context), name))
+
+
+def _survey(context: typer.Context) -> "Survey":
+    from bot.workspace.loader import survey
+
+    found = survey(workspace_root(context))
+    if found.errors:
+        print(
+            "The workspace has errors, so this may be incomplete. Run `openstation check`.", file=sys.stderr
+        )
+    return found
+
+
+def _answers(agent: dict[str, Any]) -> str:
+    if not (wiring := agent["manifest"]):
+        return "as a subagent"
+    return ", ".join(["by default"] * wiring["default"] + wiring["channels"]) or "with -a"
+
+
+def _report(outcome: "Outcome") -> None:
+    print(printable("\n".join(outcome.steps)))
+    for problem in outcome.problems:
+        print(problem, file=sys.stderr)
+    if any(problem.severity == "error" for problem in outcome.problems):
+        raise typer.Exit(1)

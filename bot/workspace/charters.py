@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -39,12 +40,14 @@ TOOL = re.compile(r"(?:[^\s,()]|\((?:[^()]|\([^()]*+\))*+\)?)++")
 
 def parse_charter(document: Document) -> Charter:
     front, prompt = split_frontmatter(document.text)
-    fields = read_fields(document, front or "")
+    fields = _read_fields(document, front or "")
     for key in fields:
         if key in IGNORED:
             document.warn(key, f"A charter's {key} is ignored. {IGNORED[key]}")
         elif (
-            key not in KEYS and (meant := closest(key.removeprefix("allowed"), KEYS)) and meant not in fields
+            key not in KEYS
+            and (meant := closest(key.removeprefix("allowed").strip("-_"), KEYS, cutoff=0.8))
+            and meant not in fields
         ):
             document.warn(key, f"Unknown key, which is ignored. Did you mean {meant!r}?")
     tools = _names(document, fields, "tools") if "tools" in fields else None
@@ -67,7 +70,13 @@ def parse_charter(document: Document) -> Charter:
     )
 
 
-def read_fields(document: Document, front: str) -> dict[str, Any]:
+def tools_line(tools: Sequence[str]) -> str:
+    """How a charter lists these tools."""
+    text = ", ".join(tools)
+    return f"tools: {json.dumps(text) if re.search(r'^[^A-Za-z]|: | #|:$', text) else text}"
+
+
+def _read_fields(document: Document, front: str) -> dict[str, Any]:
     """The frontmatter as YAML, or failing that, one known key at a time."""
     if (fields := _try_yaml(document, front)) is not None:
         return fields

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,7 +34,11 @@ class Document:
         return self.lines.get(key, 1)
 
     def source(self, line: int) -> str:
-        return "".join(self.text.split("\n", line)[line - 1 : line])
+        return "".join(self._source_lines[line - 1 : line])[:500]
+
+    @cached_property
+    def _source_lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def _report(
         self, severity: Literal["error", "warning"], key: str, message: str, line: int | None

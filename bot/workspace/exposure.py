@@ -1,8 +1,9 @@
 """Checks that nothing private reaches outsiders, and that no agent can rewrite what governs it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from bot.workspace.documents import Document, Files
 from bot.workspace.manifest import Channel, Manifest
@@ -53,22 +54,20 @@ def _has_outsiders(channel: Channel, manifest: Manifest) -> bool:
 
 
 def check_writable(files: Files, settings: Iterable[Settings]) -> None:
-    """Configuration is compared by its real path, since a link may put it anywhere."""
-    configuration = {file: real(files.root / file) for file in files.documents}
+    """A file that is a link can be changed at either end, so both count."""
+    configuration = [(file, end) for file in files.documents for end in _ends(files.root / file)]
     spaces = _real_spaces(files.root)
-    for file, path in configuration.items():
-        if any(path.is_relative_to(space) for space in spaces.values()):
-            files.documents[file].error(
-                "", f"An agent could rewrite this, as it is inside {SPACES}/. Move it out."
-            )
-    protected = {name: real(files.root / name) for name in PROTECTED} | spaces | configuration
+    for file in {file for file, path in configuration if any(map(path.is_relative_to, spaces.values()))}:
+        files.documents[file].error("", f"An agent could rewrite this, as it is in {SPACES}/. Move it out.")
+    protected = [*((name, real(files.root / name)) for name in PROTECTED), *spaces.items(), *configuration]
     for each in settings:
-        for key, directory in _directories(files.root, each):
-            for name, path in protected.items():
-                if path.is_relative_to(directory) or directory.is_relative_to(path):
-                    cause = f"{directory} overlaps {name}, which agents must not reach."
-                    files.documents[each.file].error(key, f"{cause} Name a folder outside the workspace.")
-                    break
+        for at, written in enumerate(_directories(each)):
+            if fault := _directory_fault(files.root, written, protected):
+                files.documents[each.file].error(f"permissions.additionalDirectories.{at}", fault)
+
+
+def _ends(path: Path) -> set[Path]:
+    return {real(path), real(path.parent) / path.name}
 
 
 def _real_spaces(root: Path) -> dict[str, Path]:
@@ -77,10 +76,20 @@ def _real_spaces(root: Path) -> dict[str, Path]:
     }
 
 
-def _directories(root: Path, settings: Settings) -> Iterator[tuple[str, Path]]:
+def _directories(settings: Settings) -> list[Any]:
     permissions = settings.content.get("permissions")
     listed = permissions.get("additionalDirectories") if isinstance(permissions, dict) else None
-    for at, directory in enumerate(listed if isinstance(listed, list) else ()):
-        if isinstance(directory, str):
-            path = os.path.expanduser(directory.replace("\0", ""))  # noqa: PTH111 - Path's raises for `~nobody`.
-            yield f"permissions.additionalDirectories.{at}", real(root / path)
+    return listed if isinstance(listed, list) else []
+
+
+def _directory_fault(root: Path, written: Any, protected: Iterable[tuple[str, Path]]) -> str | None:
+    if not isinstance(written, str):
+        return None  # Reported with the file's other types.
+    try:
+        directory = real(Path(os.path.normpath(root / Path(written).expanduser())))
+    except (RuntimeError, ValueError):
+        return f"{written!r} cannot be a folder. Write its full path."
+    for name, path in protected:
+        if path.is_relative_to(directory) or directory.is_relative_to(path):
+            return f"{written!r} overlaps {name}, which no agent may reach this way. Name another folder."
+    return None

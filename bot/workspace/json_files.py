@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from bot.workspace.documents import Document, dotted
-from bot.workspace.text import MAX_DEPTH, MAX_VALUES, Unreadable
+from bot.workspace.text import Unreadable, check_limits
 
 TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}:,\n]|[^][{}:,"\s]+')
 CAUSES = (
@@ -40,15 +40,13 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _check_size(text: str) -> None:
-    depth = values = 0
+    """Before parsing, which recurses."""
+    line, depth, values = 1, 0, 0
     for match in TOKEN.finditer(text):
+        line += match[0] == "\n"
         depth += (match[0] in "[{") - (match[0] in "]}")
-        values += match[0] == ","
-        if depth > MAX_DEPTH or values > MAX_VALUES:
-            cause = (
-                f"Nested more than {MAX_DEPTH} deep" if depth > MAX_DEPTH else f"Over {MAX_VALUES:,} values"
-            )
-            raise Unreadable(f"{cause}. Make it smaller.", text.count("\n", 0, match.start()) + 1)
+        values += match[0] in "[{,"
+        check_limits(line, depth=depth, values=values)
 
 
 def _explain(error: json.JSONDecodeError) -> Unreadable:
@@ -78,6 +76,7 @@ def _locate_keys(document: Document) -> None:
             parent = inside[-1]
             name = str(len(parent.children)) if parent.is_list else json.loads(token)
             key = dotted(parent.key, name)
+            check_limits(line, key=key)
             if name in parent.children:
                 fix = f"Merge it with the one on line {document.line(key)}."
                 document.error(key, f"Duplicate key {name!r}. {fix}", line=line)

@@ -26,7 +26,7 @@ def parse_profile(document: Document) -> Profile | None:
     data = parse_yaml(document, front or "")
     tools = data.get("tools", []) if isinstance(data, dict) else []
     if not tools or isinstance(tools, str):
-        written = TOOL.findall(tools) if tools and not is_blank(tools) else []
+        written = TOOL.findall(tools) if isinstance(tools, str) and not is_blank(tools) else []
         example = json.dumps(written or ["Read", "Glob", "Grep"])
         document.error(
             "tools", f"A profile needs tools, as a YAML list of at least one. Write: tools: {example}"

@@ -79,7 +79,7 @@ def check_references(files: Files, manifest: Manifest, people: Mapping[str, Pers
 def settings_file(files: Files, use: Reference, known: Collection[str]) -> str | None:
     """The file that a `claudeSettings` value names, if it is a fit one."""
     file = posixpath.normpath(use.name)
-    if file.startswith(("/", "~", "../")) or "\0" in file:
+    if file.startswith(("/", "~", "../")):
         use.document.error(use.key, "Settings must be inside the workspace. Give a path relative to it.")
     elif files.exists(file):
         return file

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bot.workspace.charters import parse_charter
+from bot.workspace.charters import parse_charter, tools_line
 from bot.workspace.documents import Document, Files
 from bot.workspace.mcp import check_server
 from bot.workspace.model import CHARTERS, MANIFEST, MCP, Charter
@@ -25,7 +25,7 @@ def name_charters(files: Files, found: list[Charter], agents: Collection[str]) -
     """Charters by name. A fault in one that no manifest agent uses only warns, and leaves it out."""
     named = {agent: charter for agent in agents if (charter := _charter_of(agent, files, found))}
     in_use = {f"{CHARTERS}/{agent}.md" for agent in agents} | {charter.file for charter in named.values()}
-    faulty = set()
+    faulty: set[str] = set()
     for file, document in files.documents.items():
         if file.startswith(f"{CHARTERS}/") and file not in in_use:
             faulty.update(file for problem in document.problems if problem.severity == "error")
@@ -61,10 +61,8 @@ def _charter_of(agent: str, files: Files, found: list[Charter]) -> Charter | Non
 
 def _check_manifest_agent(document: Document, charter: Charter) -> None:
     if "tools.0" in document.lines:
-        corrected = f"tools: {', '.join(charter.tools or '*')}"
-        document.error(
-            "tools", f"A charter's tools are a comma-separated string, not a list. Write: {corrected}"
-        )
+        fix = f"Write: {tools_line(charter.tools)}" if charter.tools else "For all tools, remove it."
+        document.error("tools", f"A charter's tools are a comma-separated string, not a list. {fix}")
     check_tool_names(document, "tools", charter.tools or ())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from bot.workspace.documents import Document
-from bot.workspace.spelling import closest, suggest
+from bot.workspace.spelling import suggest
 
 TOOLS = (
     *(
@@ -31,7 +31,14 @@ TOOLS = (
         "ExitWorktree",
     ),
     *("TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate"),
-    *("ListMcpResourcesTool", "ReadMcpResourceTool"),
+    *(
+        "ListAgents",
+        "ListMcpResourcesTool",
+        "ReadMcpResourceTool",
+        "ReportFindings",
+        "ScheduleWakeup",
+        "Workflow",
+    ),
     *("Task", "MultiEdit", "BashOutput", "KillShell"),  # Older names, still common in settings files.
 )
 STATION = "mcp__station__"
@@ -48,14 +55,16 @@ def check_tool_names(document: Document, key: str, tools: Iterable[str]) -> None
             document.warn(key, fault)
 
 
-def rule_fault(rule: str) -> str | None:
+def rule_fault(rule: str, *, allows: bool) -> str | None:
     """Why the rule can never match, and the fix."""
     tool, opening, rest = rule.partition("(")
-    unescaped = re.sub(r"\\.", "", rule)
+    unescaped = re.sub(r"""\\.|'[^']*'|"[^"]*\"""", "", rule)
     if unescaped.count("(") != unescaped.count(")") or (opening and not rest.endswith(")")):
         return "Its parentheses do not balance. Write Tool or Tool(pattern)."
     if fault := _name_fault(tool):
         return fault
+    if allows and "*" in tool and not re.match(r"mcp__[^*]+__", tool):
+        return "An allow rule takes a wildcard only after one server's name, as in mcp__github__*. Name the tools."
     pattern = rest.removesuffix(")")
     if not opening or pattern == "*":
         return None
@@ -67,8 +76,6 @@ def rule_fault(rule: str) -> str | None:
         return f"Paths are checked only against Read and Edit rules. Write {PATH_RULE_FOR[tool]}({pattern})."
     if tool == "WebFetch" and not pattern.startswith("domain:"):
         return "WebFetch takes a domain. Write WebFetch(domain:example.com)."
-    if tool == "Bash" and ":*" in pattern.removesuffix(":*"):
-        return "The wildcard :* works only at the end. Elsewhere, use * alone."
     return None
 
 
@@ -77,11 +84,8 @@ def _name_fault(tool: str) -> str | None:
         name = tool.removeprefix(STATION)
         if name.startswith("delegate_") or _matches(name, STATION_TOOLS):
             return None
-        known = [STATION + name for name in STATION_TOOLS]
-        meant = closest(name, STATION_TOOLS)
-        return f"The station has no tool {name!r}. " + (
-            f"Did you mean {STATION + meant!r}?" if meant else f"It has {', '.join(known)}."
-        )
+        fix = suggest(name, STATION_TOOLS, f"It has {', '.join(STATION_TOOLS)}.")
+        return f"The station has no tool {name!r}. {fix}"
     if tool.startswith("mcp__") or fnmatchcase("mcp__", tool) or _matches(tool, TOOLS):
         return None
     if tool in STATION_TOOLS:

@@ -8,6 +8,8 @@ from bot.workspace.settings_schema import Open, Permissions, SettingsFile
 from bot.workspace.spelling import closest
 from bot.workspace.validation import validate
 
+GUARDING_EVENTS = ("PreToolUse", "PostToolUse", "PermissionRequest", "UserPromptSubmit")
+
 
 def parse_settings(document: Document) -> Settings | None:
     content = parse_json(document)
@@ -15,6 +17,11 @@ def parse_settings(document: Document) -> Settings | None:
         return None
     _check_rules(document, known.permissions)
     _check_unknown_keys(document, "", known)
+    for event in known.hooks:
+        if event not in GUARDING_EVENTS and (meant := closest(event, GUARDING_EVENTS, cutoff=0.85)):
+            document.warn(
+                f"hooks.{event}", f"Unknown event, so these hooks never run. Did you mean {meant!r}?"
+            )
     if known.permissions.default_mode == "bypassPermissions":
         document.error(
             "permissions.defaultMode",
@@ -45,7 +52,7 @@ def parse_gate(document: Document) -> Settings | None:
 def _check_rules(document: Document, permissions: Permissions) -> None:
     for kind, rules in (("allow", permissions.allow), ("ask", permissions.ask), ("deny", permissions.deny)):
         for at, rule in enumerate(rules):
-            if fault := rule_fault(rule):
+            if fault := rule_fault(rule, allows=kind == "allow"):
                 document.warn(f"permissions.{kind}.{at}", f"The rule {rule!r} can never match. {fault}")
 
 
@@ -57,7 +64,7 @@ def _check_unknown_keys(document: Document, key: str, section: Open) -> None:
     for name in section.model_extra or {}:
         if not key and name in ("allow", "ask", "deny", "defaultMode", "additionalDirectories"):
             document.warn(name, "This has no effect here. Move it inside permissions.")
-        elif meant := closest(name, known):
+        elif meant := closest(name, known, cutoff=0.85):
             document.warn(dotted(key, name), f"Unknown key, which has no effect. Did you mean {meant!r}?")
     for name, value in known.items():
         if isinstance(value, Open):

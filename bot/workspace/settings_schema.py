@@ -3,10 +3,12 @@
 Claude Code drops a whole file, deny rules and all, when one of these is of the wrong type.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, model_validator
 from pydantic.alias_generators import to_camel
+
+Mode = Literal["default", "manual", "acceptEdits", "dontAsk", "plan", "auto", "bypassPermissions"]
 
 
 class Open(BaseModel):
@@ -19,9 +21,7 @@ class Permissions(Open):
     allow: list[str] = []
     ask: list[str] = []
     deny: list[str] = []
-    default_mode: Literal["default", "acceptEdits", "dontAsk", "plan", "auto", "bypassPermissions"] = (
-        "default"
-    )
+    default_mode: Mode = "default"
     additional_directories: list[str] = []
     disable_bypass_permissions_mode: Literal["disable"] = "disable"
     disable_auto_mode: Literal["disable"] = "disable"
@@ -32,7 +32,14 @@ class Hook(Open):
     command: str = ""
     prompt: str = ""
     url: str = ""
-    timeout: float = 0
+    timeout: PositiveFloat = 1
+
+    @model_validator(mode="after")
+    def _has_its_action(self) -> Self:
+        needed = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url"}.get(self.type)
+        if needed and needed not in self.model_fields_set:
+            raise ValueError(f"A hook of type {self.type} needs a `{needed}`. Add it.")
+        return self
 
 
 class HookGroup(Open):
@@ -78,7 +85,7 @@ class SettingsFile(Open):
     language: str = ""
     output_style: str = ""
     api_key_helper: str = ""
-    cleanup_period_days: int = 0
+    cleanup_period_days: PositiveInt = 1
     always_thinking_enabled: bool = False
     auto_memory_enabled: bool = False
     disable_all_hooks: bool = False

@@ -8,6 +8,7 @@ from pathlib import Path
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+MAX_KEY = 500  # Characters in a key together with its parents.
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 MARKS = (
@@ -67,6 +68,15 @@ def encoding_of(data: bytes) -> str:
     except UnicodeDecodeError:
         return "cp1252"
     return "utf-8"
+
+
+def check_limits(line: int, *, depth: int = 0, values: int = 0, key: str = "") -> None:
+    if depth > MAX_DEPTH:
+        raise Unreadable(f"Nested more than {MAX_DEPTH} deep. Flatten it.", line)
+    if values > MAX_VALUES:
+        raise Unreadable(f"The file comes to over {MAX_VALUES:,} values. Make it smaller.", line)
+    if len(key) > MAX_KEY:
+        raise Unreadable(f"A key, with its parents, is over {MAX_KEY} characters. Shorten it.", line)
 
 
 def real(path: Path) -> Path:

@@ -13,7 +13,7 @@ from bot.workspace.spelling import suggest
 from bot.workspace.yaml_files import UNQUOTED_HASH
 
 Model = TypeVar("Model", bound=BaseModel)
-Path = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 EXPECTED = {
     "bool_type": "true or false",
@@ -50,22 +50,21 @@ def validate(
                 _report(model, path, fault, document, homes)
         is_first_pass = False
         doomed = {path[:-1] if fault["type"] == "missing" else path for path, fault in faults}
-        if () in doomed:
+        if (rest := _without(data, doomed)) == data:
             return None
-        data = _without(data, doomed)
+        data = rest
 
 
-def _path(data: Any, fault: ErrorDetails) -> Path:
+def _path(data: Any, fault: ErrorDetails) -> KeyPath:
     """Where the fault is in the file, which is shorter where one value stood for a list of one."""
     for depth, step in enumerate(fault["loc"]):
-        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
-            data = data[step]
-        else:
-            return fault["loc"] if fault["type"] == "missing" else fault["loc"][:depth]
+        if not isinstance(data, dict | list):
+            return fault["loc"][: depth + (fault["type"] == "missing")]
+        data = data.get(step) if isinstance(data, dict) else data[int(step)]
     return fault["loc"]
 
 
-def _without(data: Any, doomed: set[Path], path: Path = ()) -> Any:
+def _without(data: Any, doomed: set[KeyPath], path: KeyPath = ()) -> Any:
     if isinstance(data, dict):
         return {
             name: _without(value, doomed, (*path, name))
@@ -80,7 +79,7 @@ def _without(data: Any, doomed: set[Path], path: Path = ()) -> Any:
 
 
 def _report(
-    model: type[BaseModel], path: Path, fault: ErrorDetails, document: Document, homes: Mapping[str, str]
+    model: type[BaseModel], path: KeyPath, fault: ErrorDetails, document: Document, homes: Mapping[str, str]
 ) -> None:
     key = dotted(*path)
     if fault["type"] == "extra_forbidden":
@@ -100,6 +99,8 @@ def _describe(fault: ErrorDetails) -> str:
     kind, value, context = fault["type"], fault["input"], fault.get("ctx", {})
     if kind == "missing":
         return "This key is required. Add it."
+    if kind == "string_unicode":
+        return "This holds half of a surrogate pair. Remove it."
     if kind == "value_error":
         return str(context["error"])
     if kind not in EXPECTED:
@@ -125,7 +126,7 @@ def _show(value: Any) -> str:
     return repr(value[:60]) if isinstance(value, str) else str(value).lower()
 
 
-def _keys(shape: Any, path: Path) -> list[str]:
+def _keys(shape: Any, path: KeyPath) -> list[str]:
     """The keys of the model that is found at `path`."""
     while not (isinstance(shape, type) and issubclass(shape, BaseModel)):
         arguments = get_args(shape)

@@ -12,7 +12,7 @@ import yaml
 
 from bot.workspace.documents import Document, dotted
 from bot.workspace.scalars import Bare
-from bot.workspace.text import MAX_DEPTH, MAX_VALUES, Unreadable
+from bot.workspace.text import MAX_BYTES, Unreadable, check_limits
 
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -49,7 +49,7 @@ def _explain(error: yaml.MarkedYAMLError, document: Document) -> BadSyntax:
     lines = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
     for line in lines:
         for pattern, cause in CAUSES:
-            if re.search(pattern, document.source(line)[:500]):
+            if re.search(pattern, document.source(line)):
                 return BadSyntax(cause, line)
     problem = f"{error.problem} {error.context} from line {lines[-1]}" if error.context else error.problem
     return BadSyntax(
@@ -63,6 +63,7 @@ class _Builder:
         self.events = events
         self.anchors: dict[str, tuple[Any, str]] = {}  # Each one's value and key.
         self.values = 0
+        self.repeated = 0  # Characters that aliases have added.
 
     def build(self) -> Any:
         found = []
@@ -74,7 +75,7 @@ class _Builder:
         return found[0] if found else Bare()
 
     def value(self, event: Any, key: str, depth: int) -> Any:
-        self.count(depth, _line(event))
+        self.count(key, depth, _line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 fix = f"Define &{event.anchor} above, or quote the value."
@@ -131,7 +132,10 @@ class _Builder:
 
     def copy(self, value: Any, origin: str, key: str, depth: int, line: int) -> Any:
         """Expand an alias. Its keys point at the lines where they were really written."""
-        self.count(depth, line)
+        self.count(key, depth, line)
+        self.repeated += len(value) if isinstance(value, str) else 0
+        if self.repeated > MAX_BYTES:
+            raise Unreadable("Its aliases expand to over 1 MB. Make it smaller.", line)
         self.document.lines.setdefault(key, self.document.line(origin))
 
         def child(name: str | int) -> Any:
@@ -141,12 +145,9 @@ class _Builder:
             return {name: child(name) for name in value}
         return [child(at) for at in range(len(value))] if isinstance(value, list) else value
 
-    def count(self, depth: int, line: int) -> None:
+    def count(self, key: str, depth: int, line: int) -> None:
         self.values += 1
-        if depth > MAX_DEPTH:
-            raise Unreadable(f"Nested more than {MAX_DEPTH} deep. Flatten it.", line)
-        if self.values > MAX_VALUES:
-            raise Unreadable(f"Over {MAX_VALUES:,} values, with aliases expanded. Make it smaller.", line)
+        check_limits(line, depth=depth, values=self.values, key=key)
 
 
 def _line(event: Any) -> int:

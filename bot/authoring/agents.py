@@ -1,0 +1,152 @@
+"""Adding, editing and removing agents. Each change is written whole, and only if it loads."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from bot.authoring.changes import Refused, apply, exclusively
+from bot.authoring.charter_text import blank_charter, converted_charter
+from bot.authoring.init import template_files
+from bot.authoring.listing import unknown_agent
+from bot.authoring.manifest_text import Entry, ManifestText
+from bot.domain.errors import StationError
+from bot.workspace.loader import Survey, survey
+from bot.workspace.model import CHARTERS, MANIFEST, SETTINGS, SKILLS, STATE, Problem
+from bot.workspace.text import Unreadable, read_bytes, real
+from bot.workspace.wiring import NAME, NAME_RULE
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: Sequence[str]  # What was done, a line each.
+    problems: Sequence[Problem]  # What the workspace has now.
+
+
+def add_agent(
+    root: Path, name: str, *, channels: Sequence[str] = (), default: bool = False, source: Path | None = None
+) -> Outcome:
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,63}", name):
+        raise Refused(f"{name!r} cannot name an agent. Use a-z, 0-9 and hyphens, starting with a letter.")
+    for channel in channels:
+        if not NAME.fullmatch(channel):
+            raise Refused(f"{channel!r} cannot name a channel. {NAME_RULE}")
+    with exclusively(root):
+        before = survey(root)
+        manifest = _manifest_text(before)
+        settings = f"{SETTINGS}/{name}.json"
+        if (MANIFEST, f"agents.{name}") in before.workspace.lines:
+            raise Refused(f"There is already an agent {name!r}. Change it with `agents edit {name}`.")
+        if (root / SKILLS / name).exists():
+            raise Refused(f"A skill is already named {name!r}. Choose another name.")
+        if os.path.lexists(root / settings):  # To adopt it would hand out whatever it allows.
+            raise Refused(f"{settings} already exists. Move it away, or choose another name.")
+        existing = _charter_file(before, name)
+        if source and existing and real(source) != real(root / existing):
+            raise Refused(f"{existing} is already the charter of {name!r}. To use it, leave out --from.")
+
+        changes = {settings: template_files()[f"{SETTINGS}/member.json"]}
+        if source or not existing:
+            text = converted_charter(source, name) if source else blank_charter(name)
+            changes[existing or f"{CHARTERS}/{name}.md"] = text.encode()
+        steps = [f"wrote {file}" for file in changes] + (
+            [f"kept {existing}"] if existing and not source else []
+        )
+        entry: Entry = {
+            "default": default,
+            "channels": list(dict.fromkeys(channels)),
+            "claudeSettings": settings,
+        }
+        changes[MANIFEST] = manifest.with_agent(name, {key: value for key, value in entry.items() if value})
+        return Outcome([*steps, f"added {name} to {MANIFEST}"], apply(root, changes))
+
+
+def remove_agent(root: Path, name: str) -> Outcome:
+    """Undo `add_agent`. Files are moved into the state folder, since they may be someone's only copy."""
+    with exclusively(root):
+        before = survey(root)
+        manifest = _manifest_text(before)
+        changes: dict[str, bytes | None] = {}
+        steps = []
+        if (MANIFEST, f"agents.{name}") in before.workspace.lines:
+            changes[MANIFEST] = manifest.without_agent(name)
+            steps.append(f"removed {name} from {MANIFEST}")
+        elif not _charter_file(before, name):
+            raise unknown_agent(before, name)
+        attics = (f"{STATE}/removed/{name}-{number}" for number in count(1))
+        attic = next(folder for folder in attics if not (root / folder).exists())
+        for file in _own_files(before, survey(root, changes), name):
+            kept = f"{attic}/{Path(file).name}"
+            changes |= {kept: (root / file).read_bytes(), file: None}
+            steps.append(f"moved {file} to {kept}")
+        if not changes:
+            raise Refused(f"{name!r} is the charter of an agent with another name. Remove that agent.")
+        return Outcome(steps, apply(root, changes, tolerated=before.errors))
+
+
+def edit_agent(root: Path, name: str, editor: str) -> Outcome:
+    """The editor works on a copy, so a running station never sees a charter that does not load."""
+    before = survey(root)
+    if not (file := _charter_file(before, name)):
+        raise unknown_agent(before, name)
+    original = _read(root, file)
+    draft = Path(tempfile.mkdtemp(prefix="openstation-")) / Path(file).name
+    draft.write_bytes(original)
+    # Like git, let the shell read the variable: it may hold arguments, as in `code --wait`.
+    status = subprocess.run(f"{editor} {shlex.quote(str(draft))}", shell=True, check=False).returncode
+    edited = draft.read_bytes() if draft.exists() else original
+    try:
+        if status:
+            raise Refused(f"The editor ({editor}) ended with status {status}. Check $VISUAL and $EDITOR.")
+        if edited == original:
+            outcome = Outcome([f"{file} is unchanged"], before.problems)
+        else:
+            with exclusively(root):
+                if _read(root, file) != original:
+                    raise Refused(f"{file} was changed by something else meanwhile.")
+                elsewhere = [error for error in before.errors if error.file != file]
+                outcome = Outcome([f"wrote {file}"], apply(root, {file: edited}, tolerated=elsewhere))
+    except StationError as error:
+        if edited != original:
+            raise StationError(f"{error} Your version is in {draft}") from error
+        shutil.rmtree(draft.parent)
+        raise
+    shutil.rmtree(draft.parent)
+    return outcome
+
+
+def _manifest_text(found: Survey) -> ManifestText:
+    if unreadable := [error for error in found.errors if error.file == MANIFEST and not error.key]:
+        raise Refused("\n".join(map(str, unreadable)))
+    return ManifestText(_read(found.workspace.root, MANIFEST))
+
+
+def _read(root: Path, file: str) -> bytes:
+    try:
+        return read_bytes(root / file)
+    except Unreadable as error:
+        raise Refused(f"{file}: {error}") from error
+
+
+def _charter_file(found: Survey, name: str) -> str | None:
+    if os.path.lexists(found.workspace.root / CHARTERS / f"{name}.md") and "/" not in name:
+        return f"{CHARTERS}/{name}.md"
+    return next((charter.file for charter in found.charters if charter.name == name), None)
+
+
+def _own_files(before: Survey, after: Survey, name: str) -> list[str]:
+    """The agent's charter, and the settings file named after it, unless something else uses them."""
+    now, then = before.workspace, after.workspace
+    files = [_charter_file(before, name)]
+    agent, settings = now.manifest.agents.get(name), f"{SETTINGS}/{name}.json"
+    if agent and agent.claude_settings == settings and settings not in template_files():
+        files.append(settings)
+    in_use = {each.file for each in then.settings.values()}
+    in_use |= {then.charters[other].file for other in then.manifest.agents if other in then.charters}
+    return [file for file in files if file and file not in in_use and (now.root / file).is_file()]

@@ -1,0 +1,72 @@
+"""Changing several of a workspace's files, all or nothing."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bot.domain.errors import StationError
+from bot.workspace.loader import survey
+from bot.workspace.model import Problem
+from bot.workspace.text import real
+
+Changes = Mapping[str, bytes | None]  # By path in the workspace, in the order of writing. None removes.
+
+
+class Refused(StationError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}\nNothing was changed.")
+
+
+@contextmanager
+def exclusively(root: Path) -> Iterator[None]:
+    """Keep two commands from each rewriting the manifest that both had read."""
+    folder = os.open(root, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network disks have no locks.
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def apply(root: Path, changes: Changes, *, tolerated: Collection[Problem] = ()) -> list[Problem]:
+    """Write the changes if the workspace would load with them, and return the problems that it then has."""
+    after = survey(root, changes)
+    known = {(problem.file, problem.key) for problem in tolerated}
+    if errors := [error for error in after.errors if (error.file, error.key) not in known]:
+        raise Refused("\n".join(["The workspace would not load:", *map(str, errors)]))
+    done: dict[Path, bytes | None] = {}
+    try:
+        for file, content in changes.items():
+            path = root / file
+            previous = path.read_bytes() if path.exists() else None
+            _put(path, content)
+            done[path] = previous
+    except BaseException as error:
+        for path, previous in reversed(done.items()):
+            _put(path, previous)
+        if isinstance(error, OSError):
+            raise Refused(f"Cannot write {file}: {error.strerror}.") from error
+        raise
+    return list(after.problems)
+
+
+def _put(path: Path, content: bytes | None) -> None:
+    """By renaming, so that a running station never reads half a file."""
+    if content is None:
+        path.unlink(missing_ok=True)
+        return
+    path = real(path)  # A link stays a link.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        if draft.is_file():
+            draft.unlink()
