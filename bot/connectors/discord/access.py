@@ -1,0 +1,26 @@
+"""What the bot asks of Discord: its token, its intents and its permissions."""
+
+import discord
+
+TOKEN_VARIABLE = "DISCORD_BOT_TOKEN"
+INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+SCOPES = ("bot", "applications.commands")
+
+# Permissions as discord.py spells them, and as Discord's settings do.
+PERMISSION_LABELS = {
+    "view_channel": "View Channels",
+    "send_messages": "Send Messages",
+    "send_messages_in_threads": "Send Messages in Threads",
+    "create_public_threads": "Create Public Threads",
+    "read_message_history": "Read Message History",
+    "attach_files": "Attach Files",
+    "add_reactions": "Add Reactions",
+}
+PERMISSIONS = discord.Permissions(**dict.fromkeys(PERMISSION_LABELS, True))
+
+_BOT_PAGE = "the application's Bot page at https://discord.com/developers/applications"
+NO_TOKEN = f"{TOKEN_VARIABLE} is not set. Copy the token from {_BOT_PAGE} into .env."
+BAD_TOKEN = (
+    f"Discord rejected {TOKEN_VARIABLE}. Press Reset Token on {_BOT_PAGE}, and put the new one in .env."
+)
+NO_INTENT = f"Discord does not let the bot read messages. Turn on Message Content Intent on {_BOT_PAGE}."

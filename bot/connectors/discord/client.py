@@ -1,0 +1,89 @@
+"""discord.py's client, pointed at the configured address and unable to ping anyone."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import aiohttp
+import discord
+from discord.http import HTTPClient, Route
+
+from bot.connectors.discord import access
+from bot.connectors.discord.errors import attempt
+from bot.connectors.discord.ids import Posted
+from bot.domain.errors import StationError, Undeliverable
+
+LONGEST_WAIT_SECONDS = 30  # For a rate limit. Past it, the caller is told when to come back.
+REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
+
+
+class Rest(HTTPClient):
+    async def request(self, route: Route, **options: Any) -> Any:
+        try:
+            return await super().request(route, timeout=REQUEST_TIMEOUT, **options)
+        except asyncio.CancelledError:
+            # Had it been waiting out a global rate limit, it would leave every other request barred for ever.
+            self._global_over.set()
+            raise
+
+
+class Client(discord.Client):
+    def __init__(self) -> None:
+        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # No voice, so no word of it.
+        # Set here and not on each message, since only this covers edits too.
+        super().__init__(intents=access.INTENTS, allowed_mentions=discord.AllowedMentions.none())
+        self.http = self._connection.http = Rest(self.loop, max_ratelimit_timeout=LONGEST_WAIT_SECONDS)
+        self.handlers: dict[str, Callable[..., None]] = {}
+
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        """Call our handler at once: the library starts a task for each event, which loses their order."""
+        if handler := self.handlers.get(event):
+            handler(*args)
+        super().dispatch(event, *args, **kwargs)
+
+    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
+        """No fixed pause: `Gateway` sets the pace."""
+
+    @property
+    def own_id(self) -> int:
+        assert self.user, "Sign in first."
+        return self.user.id
+
+    async def sign_in(self, token: str, api_url: str) -> None:
+        if not token:
+            raise StationError(access.NO_TOKEN)
+        if not (token.isascii() and token.isprintable()):
+            raise StationError(access.BAD_TOKEN)
+        Route.BASE = api_url.rstrip("/")  # The library has one for the whole process.
+        try:
+            with attempt("sign in"):
+                await self.login(token)
+        except discord.LoginFailure:
+            raise StationError(access.BAD_TOKEN) from None
+        except (Undeliverable, KeyError, TypeError) as error:
+            raise StationError(
+                f"{api_url} does not answer as Discord's API does. Check discord.apiUrl in openstation.yaml."
+            ) from error
+        flags = self.application_flags
+        if not (flags.gateway_message_content or flags.gateway_message_content_limited):
+            raise StationError(access.NO_INTENT)
+
+    async def sign_out(self) -> None:
+        """Unlike `close`, this leaves the client able to sign in again."""
+        if waiting_for_servers := self._connection._ready_task:
+            waiting_for_servers.cancel()
+        await self.http.close()
+        self.http.connector = discord.utils.MISSING
+
+    def handle_on(self, posted: Posted) -> discord.PartialMessage:
+        return self.get_partial_messageable(posted.channel).get_partial_message(posted.message)
+
+    def seen(self, posted: Posted) -> discord.Message | None:
+        """A message that came over the gateway lately."""
+        return discord.utils.get(
+            reversed(self.cached_messages), id=posted.message, channel__id=posted.channel
+        )
+
+    async def read(self, posted: Posted) -> discord.Message:
+        with attempt(f"read a message in channel {posted.channel}", "read_message_history"):
+            return await self.handle_on(posted).fetch()

@@ -1,0 +1,79 @@
+"""The Discord connector, as the station sees it.
+
+In: `gateway` keeps the socket open, `listener` keeps the order, and `reader` makes signals of messages.
+Out: `destinations` finds or opens the thread, `layout` shapes the message, and `sender` posts it once.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+
+from bot.connectors.discord.access import TOKEN_VARIABLE
+from bot.connectors.discord.client import Client
+from bot.connectors.discord.directory import Directory
+from bot.connectors.discord.downloads import download
+from bot.connectors.discord.history import History
+from bot.connectors.discord.ids import Posted
+from bot.connectors.discord.listener import Listener
+from bot.connectors.discord.progress import Progress
+from bot.connectors.discord.sender import Sender
+from bot.connectors.markup.discord import split
+from bot.domain.connector import Gap, Inbox
+from bot.domain.posts import Part
+from bot.domain.signals import Attachment, BotId, MessageId, Platform, Signal, ThreadId
+from bot.workspace.manifest import Discord
+
+
+class DiscordConnector:
+    platform: Platform = "discord"
+    draft_interval = 1.5
+
+    def __init__(self, config: Discord, environ: Mapping[str, str]) -> None:
+        self._config = config
+        self._token = environ.get(TOKEN_VARIABLE, "").strip().removeprefix("Bot ")
+        self._client = Client()
+        self._directory = Directory(self._client, frozenset(map(int, filter(str.isdecimal, config.roles))))
+        self._sender = Sender(self._client, self._directory)
+        self._progress = Progress(self._client)
+        self._is_open = False
+
+    async def open(self) -> BotId:
+        if not self._is_open:
+            try:
+                await self._client.sign_in(self._token, self._config.api_url)
+            except BaseException:
+                await self._client.sign_out()
+                raise
+            self._is_open = True
+        return BotId(f"discord:{self._client.own_id}")
+
+    async def listen(self, inbox: Inbox) -> None:
+        await Listener(self._client, self._directory, inbox).run(self._config.gateway_url)
+
+    def split(self, markdown: str) -> Sequence[str]:
+        return split(markdown)
+
+    async def send(self, part: Part) -> MessageId:
+        return (await self._sender.send(part)).id
+
+    async def edit(self, message: MessageId, part: Part) -> None:
+        await self._sender.edit(Posted.parse(message), part)
+
+    async def delete(self, thread: ThreadId, message: MessageId) -> None:
+        await self._sender.delete(Posted.parse(message))
+
+    def working(self, thread: ThreadId, message: MessageId) -> AbstractAsyncContextManager[None]:
+        return self._progress.working(Posted.parse(message))
+
+    async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
+        return await History(self._client, self._directory).earlier(signal, limit)
+
+    def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        return History(self._client, self._directory).missed(gap)
+
+    async def download(self, attachment: Attachment) -> bytes:
+        return await download(self._client, self._config.api_url, attachment)
+
+    async def close(self) -> None:
+        await self._progress.close()
+        await self._client.sign_out()
+        self._is_open = False

@@ -1,0 +1,127 @@
+"""Servers, channels and members: from the gateway's cache where it has them, else by asking."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import discord
+
+from bot.connectors.discord.client import Client
+from bot.connectors.discord.errors import Refused, attempt
+from bot.connectors.discord.recent import Recent
+from bot.domain.signals import Place
+
+Channel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
+
+EVERYONE = "everyone"
+SERVERS_ASKED = 10  # About the author of a direct message: each one costs a request.
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where something was said."""
+
+    place: Place
+    server: int | None = None
+    thread: discord.Thread | None = None
+    in_forum: bool = False
+
+    @property
+    def channel(self) -> int:
+        return int(self.place.id)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What someone is in the servers that count where they spoke. By default, nothing."""
+
+    groups: frozenset[str] = frozenset()
+    servers: tuple[int, ...] = ()
+    nickname: str | None = None
+
+    @classmethod
+    def of(cls, member: discord.Member, server: int) -> "Standing":
+        # `member.roles` would leave out every role that is not in the cache.
+        return cls(frozenset({EVERYONE, *map(str, member._roles)}), (server,), member.nick)
+
+
+class Directory:
+    def __init__(self, client: Client, mapped_roles: frozenset[int]) -> None:
+        self._client = client
+        self._mapped_roles = mapped_roles
+        self._channels: Recent[Channel] = Recent()
+        self._servers: Recent[discord.Guild] = Recent()
+        self._dms: Recent[int] = Recent()
+
+    def known(self, channel: int) -> Channel | None:
+        return self._client.get_channel(channel) or self._channels.get(channel)
+
+    def remember(self, channel: Channel) -> None:
+        self._channels[channel.id] = channel
+
+    async def channel(self, channel: int) -> Channel:
+        if not (found := self.known(channel)):
+            with attempt(f"find channel {channel}"):
+                self.remember(found := await self._client.fetch_channel(channel))
+        return found
+
+    async def locate(self, where: discord.abc.Snowflake) -> Location:
+        channel = where if isinstance(where, Channel) else await self.channel(where.id)
+        thread = None
+        if isinstance(channel, discord.Thread):
+            self.remember(thread := channel)
+            channel = await self.channel(thread.parent_id)
+        if isinstance(channel, discord.abc.PrivateChannel):
+            return Location(Place("discord", str(channel.id), is_dm=True))
+        place = Place("discord", str(channel.id), channel.name)
+        return Location(place, channel.guild.id, thread, isinstance(channel, discord.ForumChannel))
+
+    async def dm_with(self, person: int) -> int:
+        if person not in self._dms:
+            with attempt(f"open a direct conversation with {person}"):
+                self.remember(channel := await self._client.create_dm(discord.Object(person)))
+            self._dms[person] = channel.id
+        return self._dms[person]
+
+    async def server(self, server: int) -> discord.Guild:
+        """With its roles, and with its channels made `known`."""
+        if (cached := self._client.get_guild(server)) and not cached.unavailable:
+            return cached
+        if server not in self._servers:
+            with attempt(f"find server {server}"):
+                fetched = await self._client.fetch_guild(server, with_counts=False)
+                for channel in await fetched.fetch_channels():
+                    self.remember(channel)
+            self._servers[server] = fetched
+        return self._servers[server]
+
+    async def servers(self) -> list[discord.Guild]:
+        with attempt("list the bot's servers"):
+            listed = self._client.guilds or [each async for each in self._client.fetch_guilds(limit=None)]
+        servers = []
+        for each in list(listed):
+            with suppress(Refused):
+                servers.append(await self.server(each.id))
+        return servers
+
+    async def standing(self, person: discord.User | discord.Member, location: Location) -> Standing:
+        """In a server, their roles there. In a direct message, their roles in the bot's servers."""
+        if location.server is None:
+            servers = sorted(await self.servers(), key=self._has_mapped_role, reverse=True)
+            found = [await self._standing_in(server, person.id) for server in servers[:SERVERS_ASKED]]
+            return Standing(
+                frozenset(group for each in found for group in each.groups),
+                tuple(server for each in found for server in each.servers),
+            )
+        if isinstance(person, discord.Member):
+            return Standing.of(person, location.server)
+        return await self._standing_in(await self.server(location.server), person.id)  # History has no roles.
+
+    async def _standing_in(self, server: discord.Guild, person: int) -> Standing:
+        try:
+            with attempt(f"look up member {person}"):
+                return Standing.of(await server.fetch_member(person), server.id)
+        except Refused:
+            return Standing()
+
+    def _has_mapped_role(self, server: discord.Guild) -> bool:
+        return any(server.get_role(role) for role in self._mapped_roles)

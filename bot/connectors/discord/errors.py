@@ -1,0 +1,65 @@
+"""Discord's failures, sorted into those worth another try and those that are final."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+
+import aiohttp
+import discord
+
+from bot.connectors.discord.access import BAD_TOKEN, PERMISSION_LABELS
+from bot.domain.errors import DeliveryError, Undeliverable
+
+# Discord bans an address that keeps earning 401s and 429s.
+COOL_OFF_SECONDS = 60.0
+
+
+class Code(IntEnum):
+    """The JSON error codes that call for something other than giving up."""
+
+    OPENING_DMS_TOO_FAST = 40003
+    SENDING_DISABLED = 40004
+    MISSING_ACCESS = 50001
+    MISSING_PERMISSIONS = 50013
+    THREAD_ARCHIVED = 50083
+    THREAD_EXISTS = 160004
+
+
+class Refused(Undeliverable):
+    """Discord understood the request, and said no."""
+
+    def __init__(self, reason: str, cause: discord.HTTPException) -> None:
+        super().__init__(reason)
+        self.status = cause.status
+        self.code = cause.code
+
+
+@contextmanager
+def attempt(action: str, *needs: str) -> Iterator[None]:
+    """Raise only `DeliveryError` from requests that try to `action`, which takes the permissions `needs`."""
+    try:
+        yield
+    except discord.RateLimited as error:
+        raise DeliveryError(
+            f"Could not {action}: Discord's rate limit.", retry_after=error.retry_after
+        ) from error
+    except discord.HTTPException as error:
+        raise _sorted(error, action, needs) from error
+    except (aiohttp.ClientError, OSError) as error:
+        raise DeliveryError(f"Could not {action}: Discord did not answer ({error!r}).") from error
+
+
+def _sorted(error: discord.HTTPException, action: str, needs: tuple[str, ...]) -> DeliveryError:
+    reason = f"Could not {action}: Discord answered {error.status} {error.text[:200]!r}."
+    if error.status == 401:
+        return DeliveryError(BAD_TOKEN, retry_after=COOL_OFF_SECONDS)
+    if error.status == 429 or error.code == Code.SENDING_DISABLED:
+        wait = error.response.headers.get("Retry-After", "")
+        return DeliveryError(reason, retry_after=float(wait) if wait.isdecimal() else COOL_OFF_SECONDS)
+    # Discord's own refusals carry a code. One without is from a proxy on the way, and may pass.
+    if error.status >= 500 or (not error.code and error.status != 413):
+        return DeliveryError(reason)
+    if error.code in (Code.MISSING_ACCESS, Code.MISSING_PERMISSIONS):
+        labels = ", ".join(PERMISSION_LABELS[name] for name in ("view_channel", *needs))
+        reason += f" Give the bot's role these permissions in that channel: {labels}."
+    return Refused(reason, error)

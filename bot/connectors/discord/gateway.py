@@ -1,0 +1,139 @@
+"""Keeping the socket to Discord open.
+
+discord.py speaks the protocol. The loop round it is ours, because the library's redials without a pause,
+can spend the day's IDENTIFY allowance (Discord then resets the token), and fails if its first dial does.
+"""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import discord
+from discord.gateway import DiscordWebSocket, ReconnectWebSocket
+from yarl import URL
+
+from bot.connectors.discord import access
+from bot.connectors.discord.client import Client
+from bot.connectors.discord.errors import attempt
+from bot.domain.errors import StationError
+
+log = logging.getLogger(__name__)
+
+DIAL_SECONDS = 20
+PONG_SECONDS = 10
+FIRST_PAUSE, SESSION_PAUSE, LONGEST_PAUSE = 0.1, 5, 60  # Discord takes one new session in five seconds.
+RESUME_ATTEMPTS = 3
+GOODBYE, BACK_SOON = 1000, 4000  # Close codes. The first ends the session, and shows the bot as offline.
+FINAL_CLOSES = {
+    4004: access.BAD_TOKEN,
+    4011: "The bot is in too many Discord servers for one connection. Remove it from some.",
+    4014: access.NO_INTENT,
+}
+
+
+class Gateway:
+    def __init__(self, client: Client, url: str, on_change: Callable[[bool], None]) -> None:
+        self._client = client
+        self._url = URL(url)
+        self._on_change = on_change
+        self._resumable: DiscordWebSocket | None = None
+        self._up_since: float | None = None
+        client.handlers.update(
+            connect=self._server_arrived,
+            guild_available=self._server_arrived,
+            ready=self._up,  # Two seconds after the last server that came, so only when one is away.
+            resumed=self._up,
+        )
+
+    async def run(self) -> None:
+        """Stay connected until cancelled."""
+        pause, failures = FIRST_PAUSE, 0
+        while True:
+            try:
+                await self._connect()
+            except ReconnectWebSocket as request:
+                log.info("Discord closed the connection; reconnecting.")
+                if not request.resume:
+                    self._resumable = None
+            except discord.ConnectionClosed as closed:
+                if closed.code != GOODBYE:
+                    unknown = f"Discord closed the gateway with code {closed.code}. Check discord.gatewayUrl."
+                    raise StationError(FINAL_CLOSES.get(closed.code, unknown)) from closed
+            except Exception as error:
+                log.warning("No connection to Discord (%r); trying again.", error)
+
+            up_since, self._up_since = self._up_since, None
+            if up_since is None:
+                failures += 1
+                pause = min(pause * 2, LONGEST_PAUSE)
+            else:
+                failures = 0
+                lasted = time.monotonic() - up_since > SESSION_PAUSE
+                pause = FIRST_PAUSE if lasted else min(pause * 2, SESSION_PAUSE)
+            if failures >= RESUME_ATTEMPTS:
+                self._resumable = None
+            await asyncio.sleep(pause * random.uniform(1, 1.25))
+
+    async def _connect(self) -> None:
+        socket = self._client.ws = await self._dial()
+        code = BACK_SOON
+        try:
+            while True:
+                async with asyncio.timeout(_patience(socket)):
+                    await socket.poll_event()
+        except asyncio.CancelledError:
+            code = GOODBYE
+            raise
+        finally:
+            self._on_change(False)
+            self._resumable = socket if socket.session_id else None
+            with suppress(TimeoutError):  # A dead socket never returns the goodbye.
+                async with asyncio.timeout(1):
+                    await socket.close(code)
+
+    async def _dial(self) -> DiscordWebSocket:
+        old = self._resumable
+        if old is None:
+            await self._spare_the_allowance()
+        async with asyncio.timeout(DIAL_SECONDS):
+            if old is None:
+                return await DiscordWebSocket.from_client(self._client, gateway=self._url)
+            # Discord names a host to resume at, which would lead round a configured proxy.
+            url = old.gateway if self._url == DiscordWebSocket.DEFAULT_GATEWAY else self._url
+            return await DiscordWebSocket.from_client(
+                self._client, gateway=url, resume=True, session=old.session_id, sequence=old.sequence
+            )
+
+    async def _spare_the_allowance(self) -> None:
+        """Once half of the day's sessions are spent, spread the rest over what is left of the day.
+
+        Discord does the counting, so this holds for a process that keeps crashing too.
+        """
+        with attempt("ask for a session"):
+            _, _, allowance = await self._client.http.get_bot_gateway()
+        left = allowance["remaining"]
+        if left < allowance["total"] / 2:
+            wait = allowance["reset_after"] / 1000 / max(left, 1)
+            log.warning("Discord allows only %d more sessions today; connecting in %.0f s.", left, wait)
+            await asyncio.sleep(wait)
+
+    def _server_arrived(self, *_: discord.Guild) -> None:
+        if not any(server.unavailable for server in self._client.guilds):
+            self._up()
+
+    def _up(self) -> None:
+        if self._client.ws and self._client.ws.open:
+            self._up_since = self._up_since or time.monotonic()
+            self._on_change(True)
+
+
+def _patience(socket: DiscordWebSocket) -> float:
+    """The seconds until the answer to a heartbeat is overdue, and the socket counts as dead."""
+    heart = socket._keep_alive
+    if heart is None or heart.interval is None:
+        return PONG_SECONDS
+    due = heart._last_ack + heart.interval
+    return due + min(heart.interval, PONG_SECONDS) - time.perf_counter()

@@ -1,0 +1,144 @@
+"""Reading the past: what led up to a message, and what was said while the station was away."""
+
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+import discord
+
+from bot.connectors.discord.client import Client
+from bot.connectors.discord.directory import Directory
+from bot.connectors.discord.errors import Code, Refused, attempt
+from bot.connectors.discord.ids import Conversation, Posted
+from bot.connectors.discord.reader import Reader, replied_to
+from bot.domain.connector import Gap
+from bot.domain.signals import Place, Signal
+
+log = logging.getLogger(__name__)
+
+PRIVATE_THREADS_LISTED = 100  # Discord lists these by age and not by last use, so there is no place to stop.
+
+
+class History:
+    """One pass through history."""
+
+    def __init__(self, client: Client, directory: Directory) -> None:
+        self._client = client
+        self._directory = directory
+        self._reader = Reader(client, directory)
+
+    async def earlier(self, signal: Signal, limit: int) -> list[Signal]:
+        posted, conversation = Posted.parse(signal.id), Conversation.parse(signal.thread)
+        messages: list[discord.Message] = []  # The most telling first.
+        with _if_readable():
+            location = await self._directory.locate(discord.Object(posted.channel))
+            with _if_readable():
+                if quoted := replied_to(await self._read(posted)):
+                    messages.append(quoted)
+            if conversation.thread and conversation.thread != posted.message:
+                # A forum post holds its own first message. Any other thread's is in the channel above.
+                holder = conversation.thread if location.in_forum else conversation.channel
+                with _if_readable():
+                    messages.append(await self._read(Posted(holder, conversation.thread)))
+            if location.thread:
+                history = self._client.get_partial_messageable(posted.channel).history
+                messages += [
+                    each async for each in history(before=discord.Object(posted.message), limit=limit)
+                ]
+
+        signals: dict[int, Signal] = {}
+        for message in messages:
+            with _if_readable():
+                if len(signals) < limit and (found := await self._signal(message)):
+                    signals[message.id] = found
+        return [signals[each] for each in sorted(signals)]
+
+    async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        async for channel in self._stirred(gap):
+            with _if_readable():
+                history = self._client.get_partial_messageable(channel).history
+                async for message in history(after=gap.since, limit=None):
+                    if message.author.id != self._client.own_id and (signal := await self._signal(message)):
+                        yield signal
+
+    async def _read(self, posted: Posted) -> discord.Message:
+        return self._client.seen(posted) or await self._client.read(posted)
+
+    async def _signal(self, message: discord.Message) -> Signal | None:
+        return await self._reader.signal(message, await self._directory.locate(message.channel))
+
+    async def _stirred(self, gap: Gap) -> AsyncIterator[int]:
+        """The served channels, threads and DMs that may have news. A channel comes before its threads."""
+        for server in await self._directory.servers():
+            with _if_readable():
+                # Asked afresh: the gateway's cache may date from before the gap.
+                channels = [each for each in await server.fetch_channels() if await self._serves(gap, each)]
+                active = await server.active_threads() if channels else []
+                for channel in channels:
+                    if isinstance(channel, discord.abc.Messageable) and _has_news(channel, gap.since):
+                        yield channel.id
+                    threads = [thread for thread in active if thread.parent_id == channel.id]
+                    threads += await _archived_since(channel, gap.since)
+                    for thread in {thread.id: thread for thread in threads}.values():
+                        if _has_news(thread, gap.since):
+                            self._directory.remember(thread)
+                            yield thread.id
+        for dm in await self._dms(gap):
+            yield dm
+
+    async def _serves(self, gap: Gap, channel: discord.abc.GuildChannel) -> bool:
+        self._directory.remember(channel)
+        # Discord lists hidden channels too, and counts each refusal against the bot.
+        if channel.guild.me and not channel.permissions_for(channel.guild.me).view_channel:
+            return False
+        return gap.serves((await self._directory.locate(channel)).place)
+
+    async def _dms(self, gap: Gap) -> list[int]:
+        """Discord does not list a bot's direct conversations, so only known ones can be read."""
+        conversations = map(Conversation.parse, gap.threads)
+        channels = [each.channel for each in conversations if each.thread is None]
+        people = [person for person in gap.people if person.isdecimal()]
+        for person in people if gap.serves(Place("discord", "", is_dm=True)) else ():
+            try:
+                channels.append(await self._directory.dm_with(int(person)))
+            except Refused as refusal:
+                if refusal.code == Code.OPENING_DMS_TOO_FAST:
+                    log.warning("Not catching up on everyone's direct messages. %s", refusal)
+                    break
+        served = []
+        for channel in dict.fromkeys(channels):
+            with _if_readable():
+                place = (await self._directory.locate(discord.Object(channel))).place
+                if place.is_dm and gap.serves(place):
+                    served.append(channel)
+        return served
+
+
+async def _archived_since(channel: discord.abc.GuildChannel, since: datetime) -> list[discord.Thread]:
+    threads = []
+    if isinstance(channel, discord.TextChannel | discord.ForumChannel):
+        with _if_readable():
+            async for thread in channel.archived_threads(limit=None):
+                if thread.archive_timestamp < since:
+                    break
+                threads.append(thread)
+            if channel.type is discord.ChannelType.text:
+                private = channel.archived_threads(private=True, joined=True, limit=PRIVATE_THREADS_LISTED)
+                threads += [thread async for thread in private]
+    return threads
+
+
+def _has_news(channel: object, since: datetime) -> bool:
+    last: int | None = getattr(channel, "last_message_id", None)
+    return last is not None and discord.utils.snowflake_time(last) >= since
+
+
+@contextmanager
+def _if_readable() -> Iterator[None]:
+    """Pass over what is gone or closed to the bot. An outage still raises."""
+    try:
+        with attempt("read history", "read_message_history"):
+            yield
+    except Refused as refusal:
+        log.log(logging.DEBUG if refusal.status == 404 else logging.WARNING, "%s", refusal)

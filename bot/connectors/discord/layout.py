@@ -1,0 +1,119 @@
+"""How a part looks as a Discord message. Sends and edits both come through here."""
+
+import asyncio
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import discord
+
+from bot.connectors.discord.ids import Conversation
+from bot.connectors.markup.discord import escape, literal
+from bot.domain.errors import Undeliverable
+from bot.domain.posts import Card, Part
+
+MESSAGE_LIMIT = 2000
+NAME_LIMIT, VERDICT_LIMIT, ACTIVITY_LIMIT = 200, 200, 110
+REQUEST_LIMIT = 25 << 20
+SMALL = "-# "
+BUTTON_ID = re.compile(r"openstation:(?P<choice>approve|deny):(?P<approval>[A-Za-z0-9-]+)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    content: str
+    filename: str | None = None
+    file: bytes = b""
+    approval: str | None = None  # Whose buttons it has.
+
+    def uploads(self) -> list[discord.File]:
+        return [discord.File(io.BytesIO(self.file), self.filename)] if self.filename else []
+
+    def buttons(self) -> discord.ui.View:
+        """They carry the approval's id and nothing is kept here, so any later process can take the press."""
+        view = discord.ui.View(timeout=None)
+        if self.approval:
+            for label, style in ("Approve", discord.ButtonStyle.green), ("Deny", discord.ButtonStyle.red):
+                custom_id = f"openstation:{label.lower()}:{self.approval}"
+                view.add_item(discord.ui.Button(label=label, style=style, custom_id=custom_id))
+        view.stop()
+        return view
+
+    def is_shown_by(self, message: discord.Message) -> bool:
+        sizes = [len(self.file)] if self.filename else []
+        return (
+            message.content == self.content
+            and [file.size for file in message.attachments] == sizes  # Discord rewrites file names.
+            and _approval_of(message) == self.approval
+        )
+
+    def could_grow_from(self, message: discord.Message) -> bool:
+        """Whether the message looks like a draft of this text."""
+        if self.filename or self.approval or message.attachments or message.components:
+            return False
+        has_activity = message.content.rpartition("\n")[2].startswith(SMALL)
+        return has_activity or self.content.startswith(message.content.rstrip("`…\n"))
+
+
+def _approval_of(message: discord.Message) -> str | None:
+    buttons = (button for row in message.components for button in getattr(row, "children", ()))
+    matches = (BUTTON_ID.fullmatch(button.custom_id or "") for button in buttons)
+    return next((match["approval"] for match in matches if match), None)
+
+
+def too_large(filename: str) -> Undeliverable:
+    return Undeliverable(
+        f"{filename} is too large for Discord, which takes 10 MB, or more in a boosted server."
+    )
+
+
+async def lay_out(part: Part, channel: int) -> Layout:
+    if part.card:
+        return _card(part.card)
+    lines = [part.text]
+    conversation = Conversation.parse(part.thread)
+    if channel not in conversation:  # A private word, sent as a direct message: say what "here" means.
+        lines.append(f"{SMALL}In <#{conversation.channel}>")
+    elif part.draft and part.activity:
+        lines.append(SMALL + _line(part.activity, ACTIVITY_LIMIT))
+    content = "\n".join(filter(None, lines)).strip()
+    if part.file:
+        return Layout(content, part.file.name, await asyncio.to_thread(_read, part.file))
+    return Layout(content or "…")  # Discord takes no empty message.
+
+
+def _card(card: Card) -> Layout:
+    heading = f"**Approval** for {_line(card.asker, NAME_LIMIT)} to use {_line(card.tool, NAME_LIMIT)}"
+    verdict = f"\n**{_line(card.verdict, VERDICT_LIMIT - 5)}**" if card.verdict else ""
+    approval = None if card.verdict else card.approval
+    whole = f"{heading}\n{literal(card.call)}"
+    if _width(whole) <= MESSAGE_LIMIT - VERDICT_LIMIT:
+        return Layout(whole + verdict, approval=approval)
+    # No excerpt: someone might approve on the strength of a harmless beginning.
+    notice = f"{heading}\nThe call is too long to show here. All of it is in the attached file."
+    return Layout(notice + verdict, "call.txt", card.call.encode(errors="backslashreplace"), approval)
+
+
+def _line(text: str, limit: int) -> str:
+    """One inert line, of at most `limit` characters."""
+    text = " ".join(text.split())[: limit + 1]
+    shown = escape(text)
+    while _width(shown) > limit:
+        text = text[:-1]
+        shown = escape(text) + "…"
+    return shown
+
+
+def _width(text: str) -> int:
+    """In UTF-16 units, the stricter of the two ways to count."""
+    return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
+
+
+def _read(file: Path) -> bytes:
+    try:
+        if file.stat().st_size > REQUEST_LIMIT:
+            raise too_large(file.name)
+        return file.read_bytes()
+    except OSError as error:
+        raise Undeliverable(f"Could not read {file} to send it: {error.strerror}.") from error

@@ -1,0 +1,113 @@
+"""Messages in, signals out: the same for what the gateway brings and for what history holds."""
+
+import discord
+
+from bot.connectors.discord.client import Client
+from bot.connectors.discord.directory import Directory, Location, Standing
+from bot.connectors.discord.downloads import attachments_of
+from bot.connectors.discord.ids import Conversation, Posted
+from bot.connectors.discord.words import OPENING_MENTION, Names, mentioned, visible_text
+from bot.domain.signals import Addressee, Author, Signal
+
+SPOKEN = {
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+}
+
+
+def replied_to(message: discord.Message) -> discord.Message | None:
+    """What a reply quotes, if that still exists and is in the same channel."""
+    reference = message.reference
+    if message.type is discord.MessageType.reply and reference and reference.channel_id == message.channel.id:
+        return reference.resolved if isinstance(reference.resolved, discord.Message) else None
+    return None
+
+
+def conversation_of(message: discord.Message, location: Location, own_id: int) -> Conversation:
+    if location.place.is_dm:
+        return Conversation(location.channel)
+    if location.thread:
+        return Conversation(location.channel, location.thread.id)
+    # Where it can open no thread, the bot's answers quote the question. A reply to one goes on from there.
+    answer = message if message.author.id == own_id else replied_to(message)
+    if answer and answer.author.id == own_id and answer.reference and answer.reference.message_id:
+        return Conversation(location.channel, answer.reference.message_id)
+    return Conversation(location.channel, message.id)
+
+
+class Reader:
+    """It looks each author up once, so make one for each event or each pass through history."""
+
+    def __init__(self, client: Client, directory: Directory) -> None:
+        self._client = client
+        self._directory = directory
+        self._standings: dict[tuple[int, int | None], Standing] = {}
+
+    async def signal(self, message: discord.Message, location: Location) -> Signal | None:
+        """None for what nobody said: a pin, a join, a thread's opening line."""
+        if message.type not in SPOKEN:
+            return None
+        text, attachments = visible_text(message), attachments_of(message)
+        if not (text or attachments):
+            return None
+        servers = await self._servers(message.author, location)
+        own_ids = self._own_ids(servers)
+        addressee = Addressee.BOT if location.place.is_dm else _addressee(message, text, own_ids)
+        if (opening := OPENING_MENTION.match(text)) and int(opening["id"] or 0) in own_ids:
+            text = text[opening.end() :]
+        people = filter(None, [self._client.user, *message.mentions])
+        text = Names(self._directory, servers, people).put_in(text)
+        opens_post = location.thread is not None and location.thread.id == message.id
+        if location.thread and opens_post:
+            text = f"{location.thread.name}\n\n{text}"  # A forum post's title is often the whole question.
+        return Signal(
+            id=Posted(message.channel.id, message.id).id,
+            place=location.place,
+            thread=conversation_of(message, location, self._client.own_id).id,
+            author=await self.author(message.author, location, message.webhook_id, message.application_id),
+            text=text.strip(),
+            at=message.created_at,
+            addressee=addressee,
+            follows=bool(location.thread and not opens_post) or replied_to(message) is not None,
+            link=f"https://discord.com/channels/{location.server or '@me'}/{message.channel.id}/{message.id}",
+            attachments=attachments,
+        )
+
+    async def author(
+        self, person: discord.User | discord.Member, location: Location, *aliases: int | None
+    ) -> Author:
+        if person.bot:  # It has no groups, so that only a channel's `bots` can admit it.
+            ids = frozenset(str(each) for each in (person.id, *aliases) if each)
+            is_self = person.id == self._client.own_id
+            return Author(str(person.id), person.display_name, bot_ids=ids, is_self=is_self)
+        standing = await self._standing(person, location)
+        return Author(str(person.id), standing.nickname or person.display_name, standing.groups)
+
+    async def _standing(self, person: discord.User | discord.Member, location: Location) -> Standing:
+        key = (person.id, location.server)
+        if key not in self._standings:
+            self._standings[key] = await self._directory.standing(person, location)
+        return self._standings[key]
+
+    async def _servers(
+        self, person: discord.User | discord.Member, location: Location
+    ) -> list[discord.Guild]:
+        ids = [location.server] if location.server else (await self._standing(person, location)).servers
+        return [await self._directory.server(server) for server in ids]
+
+    def _own_ids(self, servers: list[discord.Guild]) -> set[int]:
+        """The bot's id and those of its managed roles, which autocomplete offers under the same name."""
+        own_id = self._client.own_id
+        roles = (role for server in servers for role in server.roles)
+        return {own_id, *(role.id for role in roles if role.tags and role.tags.bot_id == own_id)}
+
+
+def _addressee(message: discord.Message, text: str, own_ids: set[int]) -> Addressee:
+    quoted = replied_to(message)
+    if mentioned(text) & own_ids or (quoted and quoted.author.id in own_ids):
+        return Addressee.BOT
+    if OPENING_MENTION.match(text) or (quoted and quoted.author.id != message.author.id):
+        return Addressee.OTHER
+    return Addressee.NOBODY

@@ -1,0 +1,147 @@
+"""What a test can do to Discord: `tests.standins.chat.Chat`, and what only Discord has."""
+
+import asyncio
+import re
+
+from aiohttp import web
+
+from tests.standins.discord import limits, model, payloads
+from tests.standins.discord.api import Api
+from tests.standins.discord.gateway import Gateway
+from tests.standins.discord.interactions import COMMAND, COMPONENT, Interactions
+from tests.standins.discord.resources import Resources
+from tests.standins.discord.world import World
+
+
+class DiscordStandIn:
+    """`world`, `gateway`, `api`, `resources` and `interactions` have further switches and counters."""
+
+    platform = "discord"
+
+    def __init__(self, *, rate_limits=False):
+        self.world = World()
+        self.gateway = Gateway(self.world)
+        self.interactions = Interactions(self.world)
+        self.resources = Resources(self.world, self.gateway)
+        self.api = Api(self.world, self.resources, self.interactions)
+        self.api.rate_limits.enforced = rate_limits
+        self.world.publish = self.gateway.publish
+        self.env = {"DISCORD_BOT_TOKEN": self.world.token}
+        self.messages = self.world.messages
+        self.violations = self.world.violations
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=limits.REQUEST_LIMIT)
+        app.router.add_get("/gateway", self.gateway.serve)
+        self.api.add_to(app)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, handler_cancellation=True)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        address = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        self.world.url = f"http://{address}"
+        self.gateway.resume_url = f"ws://{address}/gateway"
+        self.settings = {"apiUrl": f"http://{address}/api/v10", "gatewayUrl": self.gateway.resume_url}
+        return self
+
+    async def __aexit__(self, *_):
+        self.gateway.cut(resumable=False)
+        await self._runner.cleanup()
+
+    @property
+    def listening(self):
+        return self.gateway.listening
+
+    def add_user(self, name, *, group=None, bot=False, webhook=False):
+        """Discord has no guests or outsiders: someone in such a group has no role."""
+        user = model.User(self.world.clock.snowflake(), name, bot or webhook, webhook, is_member=not webhook)
+        self.world.users[user.id] = user
+        if group and group.isdecimal():
+            user.roles.append(group if group in self.world.roles else self.add_role(f"role-{group}", group))
+        return user.id
+
+    def add_role(self, name, role_id=None):
+        role_id = role_id or self.world.clock.snowflake()
+        self.world.roles[role_id] = name
+        event = {"guild_id": self.world.server, "role": payloads.role(self.world, role_id)}
+        self.gateway.publish("GUILD_ROLE_CREATE", event, model.GUILDS)
+        return role_id
+
+    def add_channel(self, name, kind=model.TEXT):
+        return self.world.add_channel(kind, name).id
+
+    def add_private_thread(self, channel, name):
+        return self.world.add_channel(model.PRIVATE_THREAD, name, parent=self.world.channels[channel]).id
+
+    def dm(self, user):
+        return self.world.dm(self.world.user(user)).id
+
+    async def say(self, user, channel, text, *, thread=None, files=None, reply_to=None, embeds=(), **more):
+        """A DM has no threads, so there `thread` makes a reply. `more` sets fields of the `Post`."""
+        home = self.world.channels[channel]
+        if home.type == model.DM:
+            reply_to = reply_to or thread
+        elif thread:
+            home = self.world.channels.get(thread) or self.world.open_thread(
+                self.world.posts[thread], "Thread"
+            )
+        if reply_to:
+            more |= {"type": model.REPLY, "reply_to": reply_to}
+        body = {"content": self._with_mentions(text), "embeds": list(embeds)}
+        post = self.world.add_post(home, self.world.user(user), body, files, **more)
+        await asyncio.sleep(0)
+        return post
+
+    async def start_forum_post(self, user, forum, title, text):
+        thread = self.world.add_channel(model.PUBLIC_THREAD, title, parent=self.world.channels[forum])
+        return await self.say(user, forum, text, thread=thread.id, id=thread.id)
+
+    def edit(self, message, text=None, *, embeds=()):
+        """An edit by its author or, with only `embeds`, Discord adding a link's preview."""
+        content = {} if text is None else {"content": self._with_mentions(text)}
+        self.world.write(message, content | {"embeds": list(embeds)})
+        self.world.tell("MESSAGE_UPDATE", message)
+
+    def delete(self, message):
+        self.world.remove(message)
+
+    def delete_channel(self, channel):
+        self.world.announce(self.world.channels.pop(channel), "DELETE")
+
+    def archive(self, thread, *, locked=False):
+        self.world.channels[thread].locked = locked
+        self.world.set_archived(self.world.channels[thread], True)
+
+    def deny(self, channel, *permissions):
+        """Take permissions such as `SEND_MESSAGES` from the bot, in one channel."""
+        self.world.channels[channel].denied = sum(model.PERMISSION_BITS[name] for name in permissions)
+        self.world.announce(self.world.channels[channel], "UPDATE")
+
+    def expire_links(self):
+        self.world.link_signature = self.world.clock.snowflake()
+
+    async def press(self, user, message, button):
+        data = {"component_type": 2, "custom_id": message.button_ids[button]}
+        answer = await self.interactions.start(COMPONENT, self.world.user(user), message.home, data, message)
+        assert answer.only_for == user, "Everyone can see the answer to this press."
+        return answer.text
+
+    async def slash(self, user, channel, name, *, thread=None, **arguments):
+        """Use a registered slash command, and return the first message of its answer."""
+        command = self.interactions.commands[name]
+        assert set(arguments) == {option["name"] for option in command.get("options", ())}
+        options = [{"name": key, "type": 3, "value": value} for key, value in arguments.items()]
+        data = {"id": command["id"], "name": name, "type": 1, **({"options": options} if options else {})}
+        home = self.world.channels[thread or channel]
+        return await self.interactions.start(COMMAND, self.world.user(user), home, data)
+
+    def fail_posts(self, *faults):
+        """It also takes "503", which discord.py does not retry, and "long 429"."""
+        self.api.fail("create_message", *faults)
+
+    async def disconnect(self):
+        self.gateway.cut(resumable=False)
+        await asyncio.sleep(0)
+
+    def _with_mentions(self, text):
+        ids = {user.name: user.id for user in self.world.users.values()}
+        return re.sub(r"(?<![\w<])@([\w-]+)", lambda at: f"<@{ids[at[1]]}>" if at[1] in ids else at[0], text)
