@@ -1,0 +1,84 @@
+"""The tool calls of one turn, each followed from first sight to its fate."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bot.engine.contract import Call, Fate, Host
+from bot.policy.walls import Walls
+
+log = logging.getLogger(__name__)
+
+
+class Calls:
+    def __init__(self, host: Host, walls: Walls) -> None:
+        self._host, self._walls = host, walls
+        self._seen: dict[str, Call] = {}
+        self._open: dict[str, Fate | None] = {}  # Each one's fate if it ends in an error, once that is known.
+        self._cwd = walls.space
+        self._saved: Path | None = None
+
+    def see(self, id: str, tool: str, input: Mapping[str, Any]) -> Call:
+        if id not in self._seen:
+            self._seen[id], self._open[id] = Call(id, tool, input), None
+            self._host.calling(self._seen[id])
+        return self._seen[id]
+
+    def move_to(self, cwd: str, transcript: str) -> None:
+        """Relative paths follow Bash's `cd`, and long outputs are saved beside the transcript."""
+        self._cwd, self._saved = Path(cwd), Path(transcript).with_suffix("") / "tool-results"
+
+    def objection(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:
+        """Why the walls forbid a call. They do if it cannot be checked."""
+        try:
+            reason = self._walls.objection(tool, input, self._cwd, self._saved)
+        except Exception as error:
+            log.warning("A call of %s could not be checked against the walls: %r", tool, error)
+            reason = "This call could not be checked, so it did not run."
+        if reason:
+            self.expect(id, Fate.WALLED)
+        return reason
+
+    def expect(self, id: str, fate: Fate) -> None:
+        if id in self._open:
+            self._open[id] = fate
+
+    async def finish(self, result: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
+        """Report a `tool_result` block. `notes` is what Claude Code says of how the call was decided."""
+        id = result["tool_use_id"]
+        if id in self._open:
+            fate = self._fate_of_error(self._seen[id], notes) if result.get("is_error") else Fate.RAN
+            del self._open[id]
+            await self._host.called(self._seen[id], fate, _text(result.get("content", "")))
+
+    async def abandon(self) -> None:
+        """Report the calls that the turn's end left without a result."""
+        while self._open:
+            id = next(iter(self._open))
+            fate = self._open.pop(id) or Fate.DENIED
+            await self._host.called(self._seen[id], fate, "The turn ended before this call did.")
+
+    def _fate_of_error(self, call: Call, notes: Mapping[str, Any]) -> Fate:
+        decision = notes.get("permission_decision", {}).get("decision")
+        expected = self._open[call.id]
+        if expected in (Fate.WALLED, Fate.DENIED):
+            return expected
+        if decision == "accept":
+            return Fate.FAILED
+        if notes.get("call_ended") == "target_unavailable":
+            return Fate.DENIED
+        # Claude Code turns some calls down before any hook hears of them.
+        if self.objection(call.id, call.tool, call.input):
+            return Fate.WALLED
+        return (
+            Fate.DENIED
+            if decision or notes.get("refused_by") or notes.get("non_execution_kind")
+            else Fate.FAILED
+        )
+
+
+def _text(content: str | list[dict[str, Any]]) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.get("text", f"[{block['type']}]") for block in content)

@@ -1,0 +1,88 @@
+"""The environment of an engine process: nothing but what Claude Code needs to reach its model."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from bot.workspace.manifest import Provider
+
+KEY = "ANTHROPIC_API_KEY"
+
+_SYSTEM = re.compile(r"PATH|LANG|LC_\w+|TZ|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy)")
+_MODELS = re.compile(r"ANTHROPIC_(MODEL|SMALL_FAST_MODEL|DEFAULT_[A-Z]+_MODEL)")
+_ANTHROPIC = re.compile(
+    r"ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_CLIENT_(CERT|KEY\w*)"
+)
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": re.compile(r"AWS_\w+|ANTHROPIC_BEDROCK_\w+|CLAUDE_CODE_(USE|SKIP)_BEDROCK\w*"),
+    "CLAUDE_CODE_USE_VERTEX": re.compile(
+        r"CLOUD_ML_REGION|(GOOGLE|GCLOUD|VERTEX_REGION|ANTHROPIC_VERTEX)_\w+|CLAUDE_CODE_(USE|SKIP)_VERTEX\w*"
+    ),
+}
+# The process has a home folder of its own, so it must be told where the clouds' tools keep their sign-in.
+_SIGN_IN_FILES = {
+    "AWS_CONFIG_FILE": ".aws/config",
+    "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
+    "GOOGLE_APPLICATION_CREDENTIALS": ".config/gcloud/application_default_credentials.json",
+}
+
+SWITCHES = {
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # Tells the agent's own requests from titles and summaries.
+    "CLAUDE_CODE_MAX_RETRIES": "2",  # The station retries too, without holding a process.
+    "ENABLE_TOOL_SEARCH": "false",  # Offered tools are in the first request, on any endpoint.
+}
+
+
+def missing_key(environ: Mapping[str, str], provider: Provider | None) -> str | None:
+    if provider:
+        return (
+            provider.api_key_env if provider.api_key_env and not environ.get(provider.api_key_env) else None
+        )
+    return None if environ.get(KEY) or environ.get("ANTHROPIC_AUTH_TOKEN") or _clouds(environ) else KEY
+
+
+def general(environ: Mapping[str, str]) -> dict[str, str]:
+    """What any program may know."""
+    return {"PATH": os.defpath, **_matching(environ, _SYSTEM, _MODELS)}
+
+
+def model_access(environ: Mapping[str, str], provider: Provider | None) -> dict[str, str]:
+    """Where the model is and how to sign in. Bash sees none of it."""
+    if provider:
+        key = environ[provider.api_key_env] if provider.api_key_env else "none"  # Claude Code insists on one.
+        return {"ANTHROPIC_BASE_URL": provider.base_url, KEY: key}
+    clouds = _clouds(environ)
+    files = {name: home(environ) / file for name, file in _SIGN_IN_FILES.items()}
+    found = {name: str(file) for name, file in files.items() if clouds and file.is_file()}
+    return _matching({**found, **environ}, _ANTHROPIC, *clouds)
+
+
+def secret_names(access: Mapping[str, str], general: Mapping[str, str]) -> list[str]:
+    """The variables to keep from Bash. A proxy's address can hold a password."""
+    return [
+        *access,
+        *(name for name, value in general.items() if name.lower().endswith("_proxy") and "@" in value),
+    ]
+
+
+def home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def _clouds(environ: Mapping[str, str]) -> list[re.Pattern[str]]:
+    return [
+        names
+        for switch, names in _CLOUDS.items()
+        if environ.get(switch, "").lower() in ("1", "true", "yes", "on")
+    ]
+
+
+def _matching(environ: Mapping[str, str], *patterns: re.Pattern[str]) -> dict[str, str]:
+    return {
+        name: value for name, value in environ.items() if value and any(p.fullmatch(name) for p in patterns)
+    }

@@ -1,0 +1,146 @@
+"""From a brief to a command line, an environment and the files that they name.
+
+Prompts, settings and servers go in files, since any user of the machine can read a command line.
+"""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import claude_agent_sdk
+from claude_agent_sdk import AgentDefinition, EffortLevel
+
+from bot.engine import environment
+from bot.engine.scratch import TEMPORARY, Scratch
+from bot.engine.servers import STATION, outside_servers
+from bot.engine.skills import Skill, read_skills, with_skills, write_plugin
+from bot.policy import effective
+from bot.policy.model import Brief
+from bot.policy.tools import pattern_of, patterns_of
+from bot.policy.walls import Walls
+from bot.workspace.model import Charter
+
+CLAUDE = Path(claude_agent_sdk.__file__).resolve().parent / "_bundled" / "claude"
+
+_ALWAYS = (
+    *("--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages"),
+    *("--session-mirror", "--permission-prompt-tool=stdio", "--setting-sources=", "--strict-mcp-config"),
+    # Claude Code then confines its file tools as it opens each file, which no check made beforehand can do:
+    # a link may be swapped in between.
+    "--restricted",
+)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What every process of one station has in common."""
+
+    state: Path
+    environ: Mapping[str, str]
+    secrets: tuple[Path, ...]
+    has_sandbox: bool
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    env: dict[str, str]
+    settings: dict[str, Any]
+    skills: list[str]
+    subagents: dict[str, AgentDefinition]
+    has_outside_servers: bool
+
+
+def prepare(
+    brief: Brief, walls: Walls, machine: Machine, scratch: Scratch, *, has_station_tools: bool
+) -> Launch:
+    def file(name: str, text: str) -> Path:
+        (scratch.home / name).write_text(text, encoding="utf-8")
+        return scratch.home / name
+
+    general = environment.general(machine.environ)
+    access = environment.model_access(machine.environ, brief.provider)
+    secret_names = environment.secret_names(access, general)
+
+    tools = [tool for tool in effective.BUILT_IN if effective.offers(brief, tool)]
+    sandbox = None
+    if "Bash" in tools and effective.wants_sandbox(brief):
+        if machine.has_sandbox:
+            sandbox = effective.sandbox(
+                brief, walls, hide=_hidden(machine), show=[CLAUDE], unset=secret_names
+            )
+        else:
+            tools.remove("Bash")
+    settings = effective.settings(brief, walls, sandbox)
+
+    skills = read_skills(brief.root)
+    write_plugin(scratch.home / "workspace", skills)
+    outside = outside_servers(brief, machine.environ)
+    servers = {**outside, **({STATION: {"type": "sdk", "name": STATION}} if has_station_tools else {})}
+    options = {
+        "system-prompt-file": file("prompt.md", with_skills(brief.prompt, brief.charter.skills, skills)),
+        "settings": file("settings.json", json.dumps(settings)),
+        "mcp-config": file("mcp.json", json.dumps({"mcpServers": servers})),
+        "plugin-dir": scratch.home / "workspace",
+        "tools": ",".join(tools),
+        "permission-mode": brief.authority.mode,
+        "model": None if brief.model == "inherit" else brief.model,
+        "max-turns": brief.charter.max_turns,
+        "effort": _effort(brief.charter),
+    }
+    env = {
+        **general,
+        **access,
+        **environment.SWITCHES,
+        "HOME": str(scratch.home),
+        "CLAUDE_CONFIG_DIR": str(scratch.config),
+        "TMPDIR": str(scratch.temporary),
+        "CLAUDE_CODE_TMPDIR": str(scratch.temporary),
+    }
+    if not sandbox:
+        env["CLAUDE_ENV_FILE"] = str(file("before-bash.sh", f"unset {' '.join(secret_names)}\n"))
+    return Launch(
+        command=[
+            str(CLAUDE),
+            *_ALWAYS,
+            *(f"--{name}={value}" for name, value in options.items() if value is not None),
+            *(f"--add-dir={folder}" for folder in walls.readable[1:] if folder.is_dir()),
+        ],
+        env=env,
+        settings=settings,
+        skills=list(skills),
+        subagents={
+            charter.name: _subagent(charter, skills) for charter in brief.subagents if "Agent" in tools
+        },
+        has_outside_servers=bool(outside),
+    )
+
+
+def _hidden(machine: Machine) -> list[Path]:
+    folders = (
+        machine.state,
+        environment.home(machine.environ),
+        TEMPORARY.parent,
+        Path(tempfile.gettempdir()),
+    )
+    return [folder for folder in dict.fromkeys(map(Path.resolve, folders)) if folder != Path("/")]
+
+
+def _subagent(charter: Charter, skills: Mapping[str, Skill]) -> AgentDefinition:
+    """Behaviour only. A permission mode, hooks or servers of its own would widen the turn's authority."""
+    return AgentDefinition(
+        description=charter.description or charter.name,
+        prompt=with_skills(charter.prompt, charter.skills, skills) or charter.name,
+        tools=None if charter.tools is None else list(patterns_of(charter.tools)),
+        disallowedTools=list(map(pattern_of, charter.disallowed_tools)),
+        model=charter.model,
+        maxTurns=charter.max_turns,
+        effort=_effort(charter),
+    )
+
+
+def _effort(charter: Charter) -> EffortLevel | None:
+    return next((level for level in get_args(EffortLevel) if level == charter.effort), None)

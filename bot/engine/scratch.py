@@ -1,0 +1,77 @@
+"""The folders that one engine process keeps its files in, and the removal of those that a kill left."""
+
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# Not under the state folder: the sandbox makes sockets here, and a socket's path is at most 104 bytes.
+TEMPORARY = Path("/tmp").resolve() / f"openstation-{os.getuid()}"
+
+
+class Scratch:
+    """Both folders stay locked while they are in use, which is how other stations know to leave them."""
+
+    def __init__(self, state: Path) -> None:
+        self._locks: dict[Path, int] = {}
+        self.home = self._claim(state / "engine")
+        self.temporary = self._claim(TEMPORARY)
+        self.config = self.home / "config"
+
+    def remove(self) -> None:
+        while self._locks:
+            folder, lock = self._locks.popitem()
+            _remove(folder)
+            os.close(lock)
+
+    def _claim(self, parent: Path) -> Path:
+        with _locked(parent):
+            folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
+            self._locks[folder] = os.open(folder, os.O_RDONLY)
+            fcntl.flock(self._locks[folder], fcntl.LOCK_EX)
+        return folder
+
+
+def sweep(state: Path) -> None:
+    for parent in (state / "engine", TEMPORARY):
+        with _locked(parent):
+            abandoned = [folder for folder in parent.iterdir() if _is_abandoned(folder)]
+        for folder in abandoned:
+            _remove(folder)
+
+
+@contextmanager
+def _locked(parent: Path) -> Iterator[None]:
+    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = os.open(parent, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        if os.fstat(lock).st_uid != os.getuid():
+            raise PermissionError(f"{parent} belongs to another user. Remove it.")
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    with suppress(OSError):
+        lock = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        finally:
+            os.close(lock)
+    return False
+
+
+def _remove(folder: Path) -> None:
+    for parent, names, _ in os.walk(folder):  # A command may have left folders that are read-only.
+        for path in (Path(parent, name) for name in names):
+            with suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)

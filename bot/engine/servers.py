@@ -1,0 +1,98 @@
+"""The MCP servers of an engine process: the operator's, and the station's own."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import McpSdkServerConfig, SdkMcpTool, create_sdk_mcp_server
+
+from bot.engine.contract import StationTool, ToolError
+from bot.engine.environment import home
+from bot.policy.model import Brief
+from bot.policy.tools import covers
+
+log = logging.getLogger(__name__)
+
+STATION = "station"
+
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+def station_server(
+    tools: Sequence[StationTool], run: Callable[[str, Mapping[str, Any]], Awaitable[str]]
+) -> McpSdkServerConfig:
+    """Offers the tools' schemas. Calls go to `run` by name, since each turn brings handlers of its own."""
+
+    async def answer(name: str, input: Mapping[str, Any]) -> dict[str, Any]:
+        try:
+            return {"content": [{"type": "text", "text": await run(name, input)}]}
+        except ToolError as refusal:
+            text = str(refusal)
+        except Exception:
+            log.exception("The station tool %s failed.", name)
+            text = "The tool failed. The station's log has the cause."
+        return {"content": [{"type": "text", "text": text}], "is_error": True}
+
+    return create_sdk_mcp_server(
+        STATION,
+        tools=[
+            SdkMcpTool(
+                tool.name,
+                tool.description,
+                {"type": "object", "properties": {}, **tool.schema},
+                partial(answer, tool.name),
+            )
+            for tool in tools
+        ],
+    )
+
+
+def outside_servers(brief: Brief, environ: Mapping[str, str]) -> dict[str, Any]:
+    """The operator's servers that may have a tool on offer, with their variables filled in."""
+    servers = {}
+    variables = {**environ, "CLAUDE_PROJECT_DIR": str(brief.root)}
+    for name, server in brief.mcp_servers.items():
+        if name != STATION and _is_wanted(brief, tool_name(name, "")):
+            try:
+                servers[name] = _run_from(brief.root, home(environ), _expanded(server, variables))
+            except KeyError as variable:
+                log.warning("The MCP server %s is left out. Set %s in .env.", name, variable)
+    return servers
+
+
+def tool_name(server: str, tool: str) -> str:
+    return re.sub(r"[^\w-]", "_", f"mcp__{server}__{tool}", flags=re.ASCII)
+
+
+def _is_wanted(brief: Brief, prefix: str) -> bool:
+    if any(covers(pattern, f"{prefix}*") for pattern in brief.withheld):
+        return False
+    return brief.tools is None or any(
+        pattern.startswith(prefix) or ("*" in pattern and prefix.startswith(pattern.partition("*")[0]))
+        for pattern in brief.tools
+    )
+
+
+def _expanded(value: Any, variables: Mapping[str, str]) -> Any:
+    if isinstance(value, str):
+        return _VARIABLE.sub(
+            lambda v: variables[v[1]] if v[2] is None else variables.get(v[1]) or v[2], value
+        )
+    if isinstance(value, Mapping):
+        return {key: _expanded(item, variables) for key, item in value.items()}
+    return [_expanded(item, variables) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _run_from(root: Path, home: Path, server: dict[str, Any]) -> dict[str, Any]:
+    """Start a server in the workspace. In the space, `./server.py` would be the agent's to write."""
+    if "command" not in server:
+        return server
+    return {
+        **server,
+        "command": "/bin/sh",
+        "args": ["-c", 'cd "$0" && exec "$@"', str(root), server["command"], *server.get("args", ())],
+        "env": {"HOME": str(home), **server.get("env", {})},
+    }

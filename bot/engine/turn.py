@@ -1,0 +1,223 @@
+"""One turn on a running process: what Claude Code says goes to the host, and what it asks is decided here."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from bot.engine.calls import Calls
+from bot.engine.contract import Bookmark, Ending, Entry, Fate, Host, Outcome, Request, Transcripts, Verdict
+from bot.engine.endings import ending_of
+from bot.engine.pipe import Frame, Pipe
+from bot.engine.servers import STATION
+from bot.engine.transcripts import has_conversation, locate
+from bot.policy.effective import offers
+from bot.policy.walls import Walls
+
+log = logging.getLogger(__name__)
+
+INTERRUPT_SECONDS = 0.5
+STORING_SECONDS = 2
+
+_HARMLESS = ("Read", "Glob", "Grep", "Skill")
+_ENDING = "This call did not run, since the turn is ending."
+_PARKED = "This call has not run: it is waiting for approval. You will be told the decision."
+
+
+class Turn:
+    def __init__(
+        self, request: Request, host: Host, pipe: Pipe, walls: Walls, transcripts: Transcripts, config: Path
+    ) -> None:
+        self._request, self._host, self._pipe = request, host, pipe
+        self._transcripts, self._config = transcripts, config
+        self._calls = Calls(host, walls)
+        self._session = request.bookmark.session if request.bookmark else None
+        self._began = asyncio.Event()
+        self._stored: dict[str, asyncio.Event] = {}  # By call.
+        self._result: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
+        self._broken = asyncio.Event()
+        self._ending: tuple[Ending, str] | None = None  # Set when the station ends the turn, not the model.
+        self._api_error: str | None = None
+        self._total_before = self._total = 0.0
+        self._rounds = 0
+        self._message, self._text = "", ""
+        self._gap, self._has_written = "", False
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Send the prompt and wait for the end. `finish` follows, whatever happens here."""
+        with self._failing_closed():
+            self._total_before = await self._read_total()
+            if self._request.bookmark:
+                await self._begin(self._request.bookmark)
+            await self._say(self._request.prompt)
+        waits = [asyncio.create_task(event.wait()) for event in (stop, self._broken, self._pipe.ended)]
+        try:
+            await asyncio.wait([self._result, *waits], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+        if self._result.done():
+            return
+        self._end(*((Ending.STOPPED, "") if stop.is_set() else (Ending.FAILED, str(self._pipe.death()))))
+        with suppress(TimeoutError, ConnectionError):
+            async with asyncio.timeout(INTERRUPT_SECONDS):
+                await self._pipe.ask("interrupt", cancel_queued=True)
+                await self._read_total()
+                await asyncio.shield(self._result)
+
+    async def finish(self) -> Outcome:
+        with self._failing_closed():
+            await self._calls.abandon()
+        before = self._request.bookmark
+        ending, cause = self._ending or ending_of(
+            self._result.result(), self._api_error, is_resumed=bool(before)
+        )
+        cost = max(0.0, self._total - self._total_before)
+        bookmark = Bookmark(self._session, (before.cost if before else 0) + cost) if self._session else None
+        return Outcome(ending, self._text, cause, bookmark, cost)
+
+    # What Claude Code says.
+
+    async def hear(self, frame: Frame) -> None:
+        with self._failing_closed():
+            match frame:
+                case {"type": "transcript_mirror"}:
+                    await self._store(*locate(frame["filePath"], self._config), frame["entries"])
+                case {"type": "stream_event", "parent_tool_use_id": None}:
+                    self._stream(frame["event"])
+                case {"type": "assistant", "error": str(kind), "parent_tool_use_id": None}:
+                    self._api_error = kind
+                case {"type": "assistant"}:
+                    self._take(frame["message"], is_main=not frame.get("parent_tool_use_id"))
+                case {"type": "user", "message": {"content": list(blocks)}}:
+                    notes = {note["id"]: note for note in frame.get("tool_result_meta", ())}
+                    for block in blocks:
+                        if block["type"] == "tool_result":
+                            await self._calls.finish(block, notes.get(block["tool_use_id"], {}))
+                case {"type": "result"} if not self._result.done():
+                    self._total = max(self._total, frame["total_cost_usd"])
+                    # An operator's hook can stop the loop with a follow-up still in line. The turn goes on.
+                    if self._ending or not frame.get("queued_turn_count"):
+                        self._result.set_result(frame)
+
+    async def _store(self, session: str, branch: str, entries: list[Entry]) -> None:
+        await self._transcripts.append(session, branch, entries)
+        # A bookmark handed out any sooner would, after a kill, name a conversation that was never stored.
+        if not self._session and not branch and has_conversation(entries):
+            self._session = session
+            await self._begin(Bookmark(session))
+        for entry in entries:
+            for block in entry["message"]["content"] if entry["type"] == "assistant" else ():
+                if block["type"] == "tool_use":
+                    self._stored.setdefault(block["id"], asyncio.Event()).set()
+
+    async def _begin(self, bookmark: Bookmark) -> None:
+        await self._host.began(bookmark)
+        self._began.set()
+
+    def _stream(self, event: Frame) -> None:
+        match event:
+            case {"type": "content_block_start"} if self._has_written:
+                self._gap = "\n\n"
+            case {"delta": {"type": "text_delta", "text": text}} if text:
+                self._host.wrote(self._gap + text)
+                self._gap, self._has_written = "", True
+
+    def _take(self, message: Frame, *, is_main: bool) -> None:
+        for block in message["content"]:
+            if block["type"] == "tool_use":
+                self._calls.see(block["id"], block["name"], block["input"])
+            elif block["type"] == "text" and is_main and message.get("model") != "<synthetic>":
+                earlier = f"{self._text}\n\n" if message["id"] == self._message else ""
+                self._message, self._text = message["id"], earlier + block["text"]
+
+    # What Claude Code asks.
+
+    async def before_call(self, hook: Mapping[str, Any]) -> str | None:
+        """Why a call may not run. None leaves it to the settings."""
+        id, tool, input = hook["tool_use_id"], hook["tool_name"], hook["tool_input"]
+        with self._failing_closed():
+            self._calls.see(id, tool, input)
+            self._calls.move_to(hook["cwd"], hook["transcript_path"])
+            if objection := self._calls.objection(id, tool, input):
+                return objection
+            is_ours = tool.startswith(f"mcp__{STATION}__")
+            if not (is_ours or offers(self._request.brief, tool)):
+                return self._deny(id, f"{tool} is not offered here.")
+            await self._began.wait()
+            if not (is_ours or tool in _HARMLESS):
+                # After a kill, the model must know that it made this call, or it would make it again.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(
+                        self._stored.setdefault(id, asyncio.Event()).wait(), STORING_SECONDS
+                    )
+        if self._ending:
+            return self._deny(id, _ENDING)
+        self._calls.expect(id, Fate.FAILED)
+        return None
+
+    async def permit(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:
+        """Why a call that needs approval may not run. None approves it."""
+        with self._failing_closed():
+            if objection := self._calls.objection(id, tool, input):
+                return objection
+            self._calls.expect(id, Fate.DENIED)
+            if self._ending or self._request.brief.authority.mode == "dontAsk":
+                return _ENDING
+            verdict = await self._host.permit(self._calls.see(id, tool, input))
+            if verdict is Verdict.PARK:
+                self._end(Ending.PARKED)  # At the next boundary, so that calls beside this one can finish.
+                return _PARKED
+            if verdict is not Verdict.ALLOW:
+                return "This call was not approved."
+            self._calls.expect(id, Fate.FAILED)
+            return self._calls.objection(id, tool, input)  # A link may have moved in the meantime.
+        return _ENDING
+
+    async def at_boundary(self, *, is_main: bool) -> bool:
+        """A batch of calls is done. Whether the model may be asked again."""
+        with self._failing_closed():
+            spent, budget = await self._read_total() - self._total_before, self._request.budget
+            if budget is not None and spent >= budget:
+                self._end(Ending.OVER_BUDGET, f"The turn spent ${spent:.2f} of ${budget:.2f}.")
+            self._rounds += is_main
+            goes_on = not self._ending and self._rounds != self._request.brief.charter.max_turns
+            if is_main and goes_on and (text := await self._host.follow_up()):
+                await self._say(text)
+                await self._read_total()  # Once this is answered, the text is in line for this boundary.
+        return not self._ending
+
+    async def run_tool(self, name: str, input: Mapping[str, Any]) -> str:
+        return await next(tool for tool in self._request.tools if tool.name == name).run(input)
+
+    async def _say(self, text: str) -> None:
+        """`client_composed` keeps `@/a/file` and `/clear` as plain text."""
+        message = {"role": "user", "content": text if text.strip() else "(no text)"}
+        await self._pipe.send(
+            {"type": "user", "uuid": str(uuid.uuid4()), "message": message, "client_composed": True}
+        )
+
+    async def _read_total(self) -> float:
+        self._total = float((await self._pipe.ask("get_usage"))["session"]["total_cost_usd"])
+        return self._total
+
+    def _deny(self, id: str, reason: str) -> str:
+        self._calls.expect(id, Fate.DENIED)
+        return reason
+
+    def _end(self, ending: Ending, cause: str = "") -> None:
+        if not self._ending or (self._ending[0] is Ending.PARKED and ending is not Ending.OVER_BUDGET):
+            self._ending = ending, cause
+
+    @contextmanager
+    def _failing_closed(self) -> Iterator[None]:
+        """If the host or the store fails, nothing more may happen that they would not know of."""
+        try:
+            yield
+        except Exception as error:
+            log.exception("A turn is ended by an error.")
+            self._end(Ending.FAILED, f"{type(error).__name__}: {error}")
+            self._broken.set()
