@@ -56,10 +56,12 @@ def admits_role(channel: Channel, role: str) -> bool:
 
 
 def may_approve(workspace: Workspace, channel: str, speaker: Speaker) -> bool:
-    if speaker.bot_ids:
-        return False
-    approvers = workspace.manifest.channels[channel].approvers
-    return _is_at_keyboard(speaker) or not speaker.roles.isdisjoint(approvers)
+    """An approver may, and so may the person at the keyboard."""
+    return _is_at_keyboard(speaker) or is_approver(workspace.manifest.channels[channel], speaker)
+
+
+def is_approver(channel: Channel, speaker: Speaker) -> bool:
+    return not speaker.bot_ids and not speaker.roles.isdisjoint(channel.approvers)
 
 
 def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> bool:

@@ -28,11 +28,11 @@ def authority_of(root: Path, settings: Settings | None) -> Authority:
     other: dict[str, Any] = dict(settings.content)
     permissions = dict(other.pop("permissions", {}))
     allow, ask, deny = (
-        tuple(anchored(rule, folder) for rule in permissions.pop(kind, ()))
+        tuple(_anchored(rule, folder) for rule in permissions.pop(kind, ()))
         for kind in ("allow", "ask", "deny")
     )
     mode = permissions.pop("defaultMode", "default")
-    directories = tuple(directory(root, path) for path in permissions.pop("additionalDirectories", ()))
+    directories = tuple(_directory(root, path) for path in permissions.pop("additionalDirectories", ()))
     env, sandbox, hooks = (other.pop(key, {}) for key in ("env", "sandbox", "hooks"))
     if other.pop("disableAllHooks", False):
         hooks = {}
@@ -83,15 +83,25 @@ def allows_by_name(authority: Authority, tool: str) -> bool:
     """Whether a tool such as `mcp__station__note_file` runs unasked, whatever its input."""
     if any(covers(pattern_of(rule), tool) for rule in (*authority.ask, *authority.deny)):
         return False
-    return any(
-        # Claude Code honours a wildcard in an allow rule only after the name of one server.
-        covers(pattern_of(rule), tool) and ("*" not in rule or _ONE_SERVER.match(rule))
-        for rule in authority.allow
-        if "(" not in rule
-    )
+    return any(spans(rule, tool) for rule in authority.allow if is_honoured(rule))
 
 
-def anchored(rule: str, folder: Path) -> str:
+def spans(rule: str, other: str) -> bool:
+    """Whether a rule plainly takes in another, as `Bash` does `Bash(git:*)`. Arguments are not compared."""
+    return rule == other or ("(" not in rule and covers(pattern_of(rule), pattern_of(other)))
+
+
+def is_honoured(allow_rule: str) -> bool:
+    """Claude Code skips an allow rule with a wildcard in the tool's name, unless it names one MCP server."""
+    return "*" not in allow_rule.partition("(")[0] or bool(_ONE_SERVER.match(allow_rule))
+
+
+def is_exception(rule: str) -> bool:
+    """In an `ask` or `deny` list, `Read(!x)` takes x out of the rules before it."""
+    return bool(_EXCEPTION.match(rule))
+
+
+def _anchored(rule: str, folder: Path) -> str:
     """A rule's `/path` is beside its file: make it the absolute `//path`."""
     if not (match := _BESIDE_ITS_FILE.fullmatch(rule)):
         return rule
@@ -101,11 +111,12 @@ def anchored(rule: str, folder: Path) -> str:
     return f"{tool}(/{os.path.normpath(f'{literal_folder}/{path}')}{slash})"
 
 
-def directory(root: Path, path: str) -> Path:
-    return Path(os.path.normpath(root / Path(path).expanduser()))
+def _directory(root: Path, path: str) -> Path:
+    expanded = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user.
+    return Path(os.path.normpath(root / expanded))
 
 
 def _united(rules: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
-    """`Read(!x)` is an exception to the rules before it, so the added rules go last, and bring none."""
-    added = tuple(dict.fromkeys(rule for rule in more if not _EXCEPTION.match(rule)))
+    """The added rules go last and bring no exceptions, so that neither list can weaken the other."""
+    added = tuple(dict.fromkeys(rule for rule in more if not is_exception(rule)))
     return (*(rule for rule in rules if rule not in added), *added)

@@ -78,6 +78,12 @@ def gates(workspace: Workspace, agent: str, location: Location) -> list[Choice]:
     return [Choice(name, MANIFEST, f"{key}.{at}") for key in lists for at, name in enumerate(lists[key])]
 
 
+def through_gates(authority: Authority, workspace: Workspace, agent: str, location: Location) -> Authority:
+    for gate in gates(workspace, agent, location):
+        authority = gated(authority, authority_of(workspace.root, workspace.gates[gate.value]))
+    return authority
+
+
 def require_profile(workspace: Workspace, name: str) -> None:
     fix = f"write .openstation/profiles/{name}.md (--as names the profile for those who have no other)"
     require("profile", name, workspace.profiles, fix=fix)
@@ -110,6 +116,4 @@ def _authority(
     authority = granted(own)
     for settings in sorted({settings for _, settings in others}):
         authority = combine(authority, granted(settings))
-    for gate in gates(workspace, agent, location):
-        authority = gated(authority, authority_of(workspace.root, workspace.gates[gate.value]))
-    return authority
+    return through_gates(authority, workspace, agent, location)

@@ -6,12 +6,12 @@ from typing import Any
 
 # Keys that take something away when they are true, or with each entry. Any other is taken for a grant.
 _RESTRICTION = re.compile(
-    r"(deny|denied|disable|block)[A-Z]\w*|allowManaged\w+Only|enabled|failIfUnavailable|strictAllowlist"
+    r"(deny|denied|disabled?|block)[A-Z]\w*|allowManaged\w+Only|enabled|failIfUnavailable|strictAllowlist"
 )
 _CREDENTIALS = {"files": "path", "envVars": "name"}  # Each list, and the key that names an entry.
-_LIMITS = ("allowedMcpServers", "allowedHttpHookUrls", "availableModels")  # Left out, these allow anything.
+LIMITS = ("allowedMcpServers", "allowedHttpHookUrls", "availableModels")  # Left out, these allow anything.
 
-_GUARD = "PreToolUse"
+GUARD = "PreToolUse"
 _TOOL_NAMES = re.compile(r"[\w-]+(\|[\w-]+)*")
 _MCP_TOOLS = re.compile(r"(mcp__[\w-]*)\.\*")
 
@@ -40,7 +40,7 @@ def _stricter(key: str, ours: Any, theirs: Any) -> Any:
 
 
 def _stricter_list(key: str, ours: list[Any] | None, theirs: list[Any] | None) -> list[Any] | None:
-    if key in _LIMITS and (ours is None or theirs is None):
+    if key in LIMITS and (ours is None or theirs is None):
         return theirs if ours is None else ours
     ours, theirs = ours or [], theirs or []
     shared = [entry for entry in ours if entry in theirs]
@@ -51,13 +51,13 @@ def _stricter_list(key: str, ours: list[Any] | None, theirs: list[Any] | None) -
         return [*shared, *({name: credential, "mode": "deny"} for credential in denied)]
     if restricts(key):
         return [*shared, *unshared]
-    return shared if shared or key in _LIMITS else None
+    return shared if shared or key in LIMITS else None
 
 
 def shared_hooks(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
     """The hooks that both have, and every PreToolUse hook of either, since it may be what denies a call."""
     hooks = {event: [group for group in ours[event] if group in theirs.get(event, ())] for event in ours}
-    hooks[_GUARD] = [*hooks.get(_GUARD, ()), *_unshared_guards(ours, theirs)]
+    hooks[GUARD] = [*hooks.get(GUARD, ()), *_unshared_guards(ours, theirs)]
     return {event: groups for event, groups in hooks.items() if groups}
 
 
@@ -68,7 +68,7 @@ def tools_to_confirm(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> tupl
 
 def _unshared_guards(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Iterator[Any]:
     for one, other in ((ours, theirs), (theirs, ours)):
-        yield from (group for group in one.get(_GUARD, ()) if group not in other.get(_GUARD, ()))
+        yield from (group for group in one.get(GUARD, ()) if group not in other.get(GUARD, ()))
 
 
 def _watched(matcher: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """From a place on a platform to its channel, its folder and the other spaces that it may read."""
 
 from hashlib import sha256
+from typing import Final
 from urllib.parse import quote
 
 from bot.domain.signals import Place, Platform
@@ -8,7 +9,7 @@ from bot.policy.model import Location
 from bot.workspace.manifest import Channel
 from bot.workspace.model import Workspace
 
-REPL = "repl"
+REPL: Final = "repl"
 GUEST = "guest"
 DM = "dm"
 ANY = "*"

@@ -1,0 +1,1 @@
+"""What the command line and the console display: values first, and then their text."""

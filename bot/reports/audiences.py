@@ -1,0 +1,76 @@
+"""Everyone whom either of two versions of a workspace knows: roles, platform groups, people and bots."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.domain.signals import Author, Platform
+from bot.policy.admission import at_keyboard, identify, role_map
+from bot.policy.model import Speaker
+from bot.policy.places import PLATFORMS, REPL, places_on
+from bot.workspace.model import Workspace
+
+Versions = tuple[Workspace, Workspace]
+Speakers = tuple[Speaker, Speaker]  # One speaker, before and after.
+
+
+@dataclass(frozen=True)
+class Audience:
+    name: str
+    is_plural: bool
+    likely: Speakers
+    possible: Sequence[Speakers] = ()  # Only the platform knows which of its groups a person is in.
+    role: str | None = None  # Set if this is simply everyone who holds a role.
+
+
+def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
+    """Roles come first, since what they gain need not be said again of each holder."""
+    for role in sorted({role for workspace in versions for role in _roles(workspace)}):
+        speaker = Speaker(f"{REPL}:{role}", role, roles=frozenset({role}))
+        yield Audience(role if role.endswith("s") else f"{role}s", True, (speaker, speaker), role=role)
+
+    wirings = [each.manifest.channels[channel] for each in versions if channel in each.manifest.channels]
+    for platform in PLATFORMS:
+        if any(places_on(wiring, platform) for wiring in wirings):
+            yield from _on_platform(versions, platform)
+    for id in sorted({id for wiring in wirings for id in wiring.bots}):
+        speaker = Speaker(id, id, bot_ids=frozenset({id}))
+        yield Audience(f"the bot {id}", False, (speaker, speaker))
+    if channel == REPL:
+        before, after = versions
+        for name in after.people:
+            old = at_keyboard(
+                before, role="member", person=name if name in before.people else None, name=name
+            )
+            new = at_keyboard(after, role="member", person=name, name=name)
+            yield Audience(name, False, (old, new))
+
+
+def _roles(workspace: Workspace) -> Iterator[str]:
+    yield from workspace.profiles
+    for platform in PLATFORMS:
+        yield from role_map(workspace, platform).values()
+    for person in workspace.people.values():
+        yield from person.roles or ()
+
+
+def _on_platform(versions: Versions, platform: Platform) -> Iterator[Audience]:
+    everyone = {"everyone"} if platform in ("discord", "github") else set()
+
+    def speakers(id: str, group: str) -> Speakers:
+        author = Author(id, id, frozenset({group, *everyone}))
+        return identify(versions[0], platform, author), identify(versions[1], platform, author)
+
+    groups = sorted({group for workspace in versions for group in role_map(workspace, platform)})
+    for group in groups:
+        yield Audience(f"the {platform} group {group}", False, speakers("", group))
+    names = {
+        id: name
+        for workspace in versions
+        for name, person in workspace.people.items()
+        if (id := getattr(person, platform))
+    }
+    for id, name in names.items():
+        old, new = speakers(id, "members")
+        possible = [speakers(id, group) for group in ("", *groups)]
+        who = name if old.person == new.person else f"{name} ({platform} {id})"
+        yield Audience(who, False, (old, new), possible)

@@ -1,0 +1,178 @@
+"""Who gains or loses what between two versions of a workspace, found by asking policy about each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bot.domain.signals import Place
+from bot.policy.admission import admit, is_approver, role_map
+from bot.policy.authority import authority_of
+from bot.policy.layering import brief, through_gates
+from bot.policy.model import Location, Speaker
+from bot.policy.places import DM, PLATFORMS, REPL, locate, places_on, readable
+from bot.policy.selection import claimant, default_agent
+from bot.reports.audiences import Speakers, Versions, audiences
+from bot.reports.holdings import ADMISSION, APPROVER, Effect, Holding, differences, of_authority, of_turn
+from bot.workspace.manifest import Person
+from bot.workspace.model import Profile, Workspace
+
+Agents = tuple[str, str]  # Who answers, before and after.
+
+
+@dataclass(frozen=True)
+class Change:
+    effect: Effect
+    who: str
+    channel: str | None
+    what: str
+    text: str  # The whole of it, as a sentence.
+
+
+def diff(before: Workspace, after: Workspace, *, fallback_profile: str = "member") -> list[Change]:
+    """Gains come first."""
+    versions = (before, after)
+    old, new = _Version(before, fallback_profile), _Version(after, fallback_profile)
+    changes = [*_roles(versions), *_daemons(versions)]
+    agents = (frozenset(Holding("agent", name) for name in each.manifest.agents) for each in versions)
+    changes += (_change("the workspace", None, *found) for found in differences(*agents))
+    for channel in dict.fromkeys([*after.manifest.channels, *before.manifest.channels]):
+        wiring = (frozenset(_wiring(each, channel, versions)) for each in versions)
+        changes += (_change(f"the channel {channel}", None, *found) for found in differences(*wiring))
+        changes += _in_channel(old, new, channel)
+    return sorted(dict.fromkeys(changes), key=lambda change: change.effect != "gain")
+
+
+class _Version:
+    def __init__(self, workspace: Workspace, fallback_profile: str) -> None:
+        # Each process names its own fallback, so this one need not exist.
+        stand_in = {fallback_profile: Profile(fallback_profile, file="", prompt="", tools=("*",))}
+        self.workspace = replace(workspace, profiles={**stand_in, **workspace.profiles})
+        self._fallback = fallback_profile
+        self._turns: dict[object, frozenset[Holding]] = {}
+
+    def holdings(self, agent: str, channel: str, speaker: Speaker) -> frozenset[Holding]:
+        if not (location := locate(self.workspace, Place(REPL, channel))):
+            return frozenset()
+        approves = channel != REPL and is_approver(self.workspace.manifest.channels[channel], speaker)
+        held = frozenset([APPROVER] if approves else [])
+        if admit(self.workspace, location, speaker) is None:
+            held |= self._turn(agent, location, speaker)
+        return held
+
+    def _turn(self, agent: str, location: Location, speaker: Speaker) -> frozenset[Holding]:
+        # Once admitted, speakers differ only in these two, so a thousand people make a handful of turns.
+        workspace, person = self.workspace, self.workspace.people.get(speaker.person or "") or Person()
+        key = (agent, location, person.profile, person.claude_settings)
+        if key not in self._turns:
+            turn = brief(
+                workspace, agent=agent, fallback_profile=self._fallback, location=location, speaker=speaker
+            )
+            self._turns[key] = frozenset([ADMISSION, *of_turn(workspace, turn, location.space)])
+        return self._turns[key]
+
+
+def _in_channel(old: _Version, new: _Version, channel: str) -> Iterator[Change]:
+    versions = (old.workspace, new.workspace)
+    answering = _answering(versions, channel)
+    said_of: dict[str, set[tuple[Effect, str]]] = {}
+
+    def compare(agents: Agents, speakers: Speakers) -> Iterator[tuple[Effect, str]]:
+        before, after = (
+            old.holdings(agents[0], channel, speakers[0]),
+            new.holdings(agents[1], channel, speakers[1]),
+        )
+        return differences(before, after)
+
+    for audience in audiences(versions, channel):
+        kept_roles = audience.likely[0].roles & audience.likely[1].roles
+        said = {found for role in kept_roles for found in said_of.get(role, ())}
+        for agents in answering:
+            gains = (
+                each
+                for speakers in audience.possible
+                for each in compare(agents, speakers)
+                if each[0] == "gain"
+            )
+            for effect, what in (*compare(agents, audience.likely), *gains):
+                if (effect, what) not in said:
+                    said.add((effect, what))
+                    through = "" if agents == answering[0] else f", when {agents[1]} answers"
+                    yield _change(
+                        audience.name, channel, effect, what + through, is_plural=audience.is_plural
+                    )
+        if audience.role:
+            said_of[audience.role] = said
+
+
+def _answering(versions: Versions, channel: str) -> list[Agents]:
+    """First as `--route` picks, then as plain `serve` does, and then each agent that `-a` could name."""
+
+    def routed(workspace: Workspace) -> str:
+        return claimant(workspace, channel) or default_agent(workspace) or min(workspace.manifest.agents)
+
+    def served(workspace: Workspace) -> str:
+        return default_agent(workspace) or routed(workspace)
+
+    before, after = versions
+    named = [(name, name) for name in after.manifest.agents if name in before.manifest.agents]
+    return list(dict.fromkeys([(routed(before), routed(after)), (served(before), served(after)), *named]))
+
+
+def _wiring(workspace: Workspace, channel: str, versions: Versions) -> Iterator[Holding]:
+    """A place that is no longer named may fall to "*", so every place of either version is located."""
+    if not (wiring := workspace.manifest.channels.get(channel)):
+        return
+    yield from [Holding("external")] if wiring.external else ()
+    yield from (Holding("agent", name) for name in wiring.agents)
+    every_channel = [each for version in versions for each in version.manifest.channels.values()]
+    for platform in PLATFORMS:
+        for entry in {entry for each in every_channel for entry in places_on(each, platform)}:
+            name = entry[1:] if entry.startswith("#") else None
+            location = locate(workspace, Place(platform, entry, name, is_dm=entry == DM))
+            if location and location.channel == channel:
+                yield Holding("place", f"{platform} {entry}")
+                if location.folder == location.space:
+                    yield Holding("space", f"{location.space} for {platform} {entry}")
+
+
+def _roles(versions: Versions) -> Iterator[Change]:
+    """What a role brings is reported for each channel. This says why, and shows those with no channel yet."""
+    before, after = (dict(_given_roles(workspace)) for workspace in versions)
+    for who in {**before, **after}:
+        if before.get(who) != after.get(who):
+            old, new = (given.get(who, "not listed") for given in (before, after))
+            yield Change("change", who, None, "roles", f"{who} changes from {old} to {new}")
+
+
+def _given_roles(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    for platform in PLATFORMS:
+        yield from (
+            (f"the {platform} group {group}", role) for group, role in role_map(workspace, platform).items()
+        )
+    for name, person in workspace.people.items():
+        yield (
+            name,
+            "the platform's roles"
+            if person.roles is None
+            else " and ".join(sorted(person.roles)) or "blocked",
+        )
+
+
+def _daemons(versions: Versions) -> Iterator[Change]:
+    for id in {**versions[1].manifest.daemons, **versions[0].manifest.daemons}:
+        held = (frozenset(_daemon_holdings(workspace, id)) for workspace in versions)
+        yield from (_change(f"the daemon {id}", None, *found) for found in differences(*held))
+
+
+def _daemon_holdings(workspace: Workspace, id: str) -> Iterator[Holding]:
+    daemon = workspace.manifest.daemons.get(id)
+    if daemon and (location := locate(workspace, Place(REPL, daemon.channel))):
+        authority = authority_of(workspace.root, workspace.settings[daemon.claude_settings])
+        authority = through_gates(authority, workspace, daemon.agent, location)
+        yield from (ADMISSION, Holding("space", location.folder), *of_authority(authority))
+        yield from (Holding("reads", name) for name in readable(workspace, location))
+
+
+def _change(who: str, channel: str | None, effect: Effect, what: str, *, is_plural: bool = False) -> Change:
+    verb = ("gain" if effect == "gain" else "lose") + ("" if is_plural else "s")
+    where = f" in {channel}" if channel else ""
+    return Change(effect, who, channel, what, f"{who}{where} {verb} {what}")

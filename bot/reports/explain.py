@@ -1,0 +1,170 @@
+"""What one speaker gets in one channel, and the line that decided each part."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from bot.domain.signals import Place
+from bot.policy.admission import admit, at_keyboard, is_approver
+from bot.policy.layering import Choice, brief, choose, gates
+from bot.policy.model import Brief, Location, Speaker
+from bot.policy.places import REPL, locate
+from bot.policy.selection import choose_agent, default_agent
+from bot.workspace.model import MANIFEST, MCP, PEOPLE, Settings, Workspace
+
+
+@dataclass(frozen=True)
+class Source:
+    key: str  # A key in the file; without a file, a flag or a variable.
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else self.key
+
+
+@dataclass(frozen=True)
+class Rule:
+    kind: str  # allow, ask or deny
+    rule: str  # As it was written.
+    source: Source
+
+
+@dataclass
+class Explanation:
+    values: dict[str, Any] = field(default_factory=dict)
+    sources: dict[str, list[Source]] = field(default_factory=dict)  # Empty where a default decided.
+    rules: list[Rule] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, name: str, value: object, *sources: Source | None) -> None:
+        self.values[name] = value
+        self.sources[name] = [source for source in sources if source]
+
+    def as_json(self) -> dict[str, Any]:
+        parts = asdict(self)
+        return {**parts.pop("values"), **parts}
+
+
+def explain(
+    workspace: Workspace,
+    *,
+    agent: str | None = None,
+    role: str = "member",
+    person: str | None = None,
+    channel: str = REPL,
+    environment: Mapping[str, str],
+) -> Explanation:
+    chosen = choose_agent(workspace, agent=agent, channel=channel)
+    speaker = at_keyboard(workspace, role=role, person=person, name=role)
+    location = locate(workspace, Place(REPL, channel))
+    assert location, "Choosing the agent checks the channel."
+    turn = brief(workspace, agent=chosen, fallback_profile=role, location=location, speaker=speaker)
+
+    tracer = _Tracer(workspace, chosen, location, speaker, turn)
+    tracer.admission()
+    tracer.selection(was_named=agent is not None)
+    tracer.space()
+    tracer.behaviour(environment)
+    tracer.authority()
+    return tracer.found
+
+
+@dataclass(frozen=True)
+class _Tracer:
+    """Values come from policy itself. This only finds the lines behind them."""
+
+    workspace: Workspace
+    agent: str
+    location: Location
+    speaker: Speaker
+    turn: Brief
+    found: Explanation = field(default_factory=Explanation)
+
+    def admission(self) -> None:
+        add, speaker, name = self.found.add, self.speaker, self.location.channel
+        refusal, key = admit(self.workspace, self.location, speaker), f"channels.{name}"
+        add("admitted", refusal is None, self._at(MANIFEST, f"{key}.roles") or self._at(MANIFEST, key))
+        add("reason", refusal)
+        add("channel", name, self._at(MANIFEST, key))
+        add("person", speaker.person, self._at(PEOPLE, f"people.{speaker.person}"))
+        roles_from = self._at(PEOPLE, f"people.{speaker.person}.roles") if speaker.person else None
+        add("roles", sorted(speaker.roles), roles_from or Source("--as"))
+        approves = name == REPL or is_approver(self.workspace.manifest.channels[name], speaker)
+        add("approver", approves, self._at(MANIFEST, f"{key}.approvers"))
+
+    def selection(self, *, was_named: bool) -> None:
+        key, channel = f"agents.{self.agent}", self.location.channel
+        claim = self._item(f"{key}.channels", self.workspace.manifest.agents[self.agent].channels, channel)
+        source = Source("-a") if was_named else claim or self._at(MANIFEST, f"{key}.default")
+        self.found.add("agent", self.agent, source)
+        if not was_named and channel != REPL and self.agent != default_agent(self.workspace):
+            self.found.notes.append(
+                f"{self.agent} answers here only under `serve --route` or `-a {self.agent}`."
+            )
+
+    def space(self) -> None:
+        add, name = self.found.add, self.location.space
+        listed = self.workspace.manifest.spaces[name].channels if name else ()
+        add("space", name, self._item(f"spaces.{name}.channels", listed, self.location.channel))
+        add("folder", f"spaces/{self.turn.folder}")
+        add("reads", list(self.turn.reads), self._at(MANIFEST, f"spaces.{name}.reads"))
+        if self.turn.folder != name and self.location.channel != REPL:
+            self.found.notes.append("Each place here has a private folder; the one shown is the terminal's.")
+
+    def behaviour(self, environment: Mapping[str, str]) -> None:
+        add, turn, charter = self.found.add, self.turn, self.turn.charter
+        profile = self.workspace.profiles[turn.profile]
+        chosen = choose("profile", self.workspace, self.agent, self.location, self.speaker)
+        add("charter", charter.file)
+        add("profile", turn.profile, self._chosen(chosen) or Source("--as"))
+        tools = None if turn.tools is None else list(turn.tools)
+        add("tools", tools, self._at(charter.file, "tools"), self._at(profile.file, "tools"))
+        add("withheld", list(turn.withheld), self._at(charter.file, "disallowedTools"))
+        if turn.model:
+            add("model", turn.model, self._at(profile.file if profile.model else charter.file, "model"))
+        else:
+            model = environment.get("ANTHROPIC_MODEL") or None
+            add("model", model, Source("ANTHROPIC_MODEL") if model else None)
+        provider = self.workspace.manifest.agents[self.agent].provider
+        add("provider", provider, self._at(MANIFEST, f"agents.{self.agent}.provider"))
+        servers_from = self._at(MCP, "mcpServers"), self._at(charter.file, "mcpServers")
+        add("mcpServers", sorted(turn.mcp_servers), *servers_from)
+
+    def authority(self) -> None:
+        add, authority = self.found.add, self.turn.authority
+        chosen = choose("claudeSettings", self.workspace, self.agent, self.location, self.speaker)
+        gating = gates(self.workspace, self.agent, self.location)
+        files = [self.workspace.settings[chosen.value]] if chosen else []
+        file = files[0].file if files else ""
+        add("claudeSettings", chosen and chosen.value, self._chosen(chosen))
+        add("gates", [gate.value for gate in gating], *map(self._chosen, gating))
+        add("mode", authority.mode, self._at(file, "permissions.defaultMode"))
+        directories = list(map(str, authority.directories))
+        add("directories", directories, self._at(file, "permissions.additionalDirectories"))
+        add("sandbox", dict(authority.sandbox), self._at(file, "sandbox"))
+        # Names alone, since a value or a command may hold a secret.
+        add("hooks", sorted(authority.hooks), self._at(file, "hooks"))
+        add("env", sorted(authority.env), self._at(file, "env"))
+        files += [self.workspace.gates[name] for name in dict.fromkeys(gate.value for gate in gating)]
+        for kind in ("deny", "ask", "allow"):
+            self.found.rules.extend(rule for settings in files for rule in self._rules(settings, kind))
+        if not chosen:
+            self.found.notes.append("With no settings, a turn can only read its space and search its notes.")
+
+    def _rules(self, settings: Settings, kind: str) -> Iterator[Rule]:
+        for at, rule in enumerate(settings.content.get("permissions", {}).get(kind, ())):
+            key = f"permissions.{kind}.{at}"
+            yield Rule(kind, rule, self._at(settings.file, key) or Source(key))
+
+    def _at(self, file: str, key: str) -> Source | None:
+        # A list of one may be written without brackets, and then has no line but its key's.
+        lines = self.workspace.lines
+        line = lines.get((file, key)) or lines.get((file, key.removesuffix(".0")))
+        return Source(key, file, line) if line else None
+
+    def _item(self, key: str, items: tuple[str, ...], item: str) -> Source | None:
+        return self._at(MANIFEST, f"{key}.{items.index(item)}") if item in items else None
+
+    def _chosen(self, choice: Choice | None) -> Source | None:
+        return self._at(choice.file, choice.key) if choice else None
