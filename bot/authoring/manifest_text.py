@@ -60,15 +60,16 @@ class ManifestText:
                 f"The agent {name!r} is merged into {MANIFEST} by an alias. Remove it by hand."
             )
         if self._agents.is_flow:
+            if comma := re.search(r", *\Z", self._text[: entry.start]):
+                return self._splice(comma.start(), entry.end, "")
             comma = re.match(r"\s*, *", self._text[entry.end :])
-            before = self._text[: entry.start]
-            start = entry.start if comma else len(re.sub(r", *\Z", "", before))
-            return self._splice(start, entry.end + (comma.end() if comma else 0), "")
+            return self._splice(entry.start, entry.end + (comma.end() if comma else 0), "")
         start = len(re.sub(r"(\r\n|\r|\n) *\Z", "", self._text[: entry.start]))
         return self._splice(start, self._end_of_block(entry.end, entry.column), "")
 
     def _end_of_block(self, at: int, indent: int) -> int:
         """The end of the line, or of the comments after it that are indented as part of the same entry."""
+        at = len(self._text[:at].rstrip())  # A block of text ends after its line breaks.
         rest = re.match(rf"[^\r\n]*(?:(?:\r\n|\r|\n) {{{indent + 1},}}#[^\r\n]*)*", self._text[at:])
         return at + (rest.end() if rest else 0)
 
@@ -79,8 +80,6 @@ class ManifestText:
 def _read(first: Any, events: Iterator[Any]) -> _Node:
     node = _span(first)
     if not isinstance(first, yaml.CollectionStartEvent):
-        if getattr(first, "style", None) in ("|", ">"):
-            node.end -= 1  # A block of text ends after its line break.
         return node
     node.is_flow = bool(first.flow_style)
     while not isinstance(event := next(events), yaml.CollectionEndEvent):

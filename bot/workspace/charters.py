@@ -33,8 +33,8 @@ KEYS = (
     ),
     *("background", "isolation", "color", "initialPrompt", *IGNORED),
 )
-# An indented tool list counts too: to miss one would offer every tool.
-KEY_LINE = re.compile(rf"""^(?:[^\S\n]+(?=tools:|disallowedTools:))?["']?({"|".join(KEYS)})["']? *:""", re.M)
+KEY_LINE = re.compile(rf"""^["']?({"|".join(KEYS)})["']? *:""", re.MULTILINE)
+TOOL_KEYS = ("tools", "disallowedTools")
 TOOL = re.compile(r"(?:[^\s,()]|\((?:[^()]|\([^()]*+\))*+\)?)++")
 
 
@@ -80,22 +80,29 @@ def _read_fields(document: Document, front: str) -> dict[str, Any]:
     """The frontmatter as YAML, or failing that, one known key at a time."""
     if (fields := _try_yaml(document, front)) is not None:
         return fields
-    fields = {}
+    for key in TOOL_KEYS:  # To miss an indented one would offer every tool.
+        if key not in KEY_LINE.findall(front):
+            front = re.sub(rf"(?m)^[^\S\n]+(?={key}:)", "", front)
     starts = list(KEY_LINE.finditer(front))
     if len(starts) > 10 * len(KEYS):
         raise Unreadable("The frontmatter repeats its keys. Keep one of each.")
+    fields = {}
     for start, end in zip(starts, [*(start.start() for start in starts[1:]), None], strict=False):
-        key, value, line = start[1], front[start.end() : end], front.count("\n", 0, start.start()) + 1
-        if key in fields:
-            if key in ("tools", "disallowedTools"):
-                document.error(
-                    key, f"Duplicate key {key!r}. Merge it with line {document.line(key)}.", line=line
-                )
-            continue
-        alone = _try_yaml(document, "\n" * (line - 1) + f"{key}: {value}")
-        fields[key] = alone[key] if alone and len(alone) == 1 else value.strip()
-        document.lines[key] = line
+        key, line = start[1], front.count("\n", 0, start.start()) + 1
+        if key not in fields:
+            fields[key] = _read_field(document, key, front[start.end() : end], line)
+            document.lines[key] = line
+        elif key in TOOL_KEYS:
+            fix = f"Merge it with the one on line {document.line(key)}."
+            document.error(key, f"Duplicate key {key!r}. {fix}", line=line)
     return fields
+
+
+def _read_field(document: Document, key: str, text: str, line: int) -> Any:
+    if key != "description":  # Only a description runs on over lines that are not indented.
+        text = re.split(r"\n(?=[^-\s\]#])", text, maxsplit=1)[0]
+    alone = _try_yaml(document, "\n" * (line - 1) + f"{key}: {text}")
+    return alone[key] if alone and len(alone) == 1 else text.strip()
 
 
 def _try_yaml(document: Document, text: str) -> dict[str, Any] | None:

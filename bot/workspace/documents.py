@@ -43,7 +43,7 @@ class Document:
     def _report(
         self, severity: Literal["error", "warning"], key: str, message: str, line: int | None
     ) -> None:
-        shown = (printable(self.file), line or self.line(key), printable(key), printable(message))
+        shown = (_one_line(self.file), line or self.line(key), _one_line(key), _one_line(message))
         self.problems.append(Problem(severity, *shown))
 
 
@@ -88,3 +88,7 @@ class Files:
 
 def dotted(*parts: str | int) -> str:
     return ".".join(str(part) for part in parts if part != "")
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")

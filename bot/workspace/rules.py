@@ -64,7 +64,7 @@ def rule_fault(rule: str, *, allows: bool) -> str | None:
     if fault := _name_fault(tool):
         return fault
     if allows and "*" in tool and not re.match(r"mcp__[^*]+__", tool):
-        return "An allow rule takes a wildcard only after one server's name, as in mcp__github__*. Name the tools."
+        return "A wildcard allows only after a server's name, as in mcp__github__*. Name each tool."
     pattern = rest.removesuffix(")")
     if not opening or pattern == "*":
         return None

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.workspace.spelling import suggest
 
+CURLY_QUOTES = "There are curly quotes here. Replace them with straight ones."
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -24,6 +25,8 @@ def is_blank(value: object) -> bool:
 def _text(value: Any) -> Any:
     if is_blank(value) or value == "":
         raise ValueError("This has no value. Give it one, or remove it.")
+    if isinstance(value, Bare) and value[0] in "“‘„":
+        raise ValueError(CURLY_QUOTES)
     return str(value) if isinstance(value, Bare) else value
 
 
@@ -38,7 +41,7 @@ def _number(value: Any) -> Any:
 
 
 def _one_or_more(value: Any) -> Any:
-    return [_text(value)] if isinstance(value, str) else value
+    return [value] if isinstance(value, str) else value
 
 
 def _url(*schemes: str) -> Callable[[str], str]:

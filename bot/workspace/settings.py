@@ -57,15 +57,17 @@ def _check_rules(document: Document, permissions: Permissions) -> None:
 
 
 def _check_unknown_keys(document: Document, key: str, section: Open) -> None:
-    """Claude Code gains keys with each release, so only what looks like a slip is reported."""
+    """Claude Code gains keys with each release, so outside permissions only likely slips warn."""
     known = {
         field.alias or name: getattr(section, name) for name, field in type(section).model_fields.items()
     }
     for name in section.model_extra or {}:
         if not key and name in ("allow", "ask", "deny", "defaultMode", "additionalDirectories"):
             document.warn(name, "This has no effect here. Move it inside permissions.")
-        elif meant := closest(name, known, cutoff=0.85):
+        elif meant := closest(name, known, cutoff=0.7 if key == "permissions" else 0.85):
             document.warn(dotted(key, name), f"Unknown key, which has no effect. Did you mean {meant!r}?")
+        elif key == "permissions":
+            document.warn(dotted(key, name), "Unknown key. Rules go under allow, ask or deny.")
     for name, value in known.items():
         if isinstance(value, Open):
             _check_unknown_keys(document, dotted(key, name), value)

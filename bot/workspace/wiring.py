@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from bot.workspace.documents import Document
 from bot.workspace.manifest import Manifest, Person
 from bot.workspace.spelling import suggest
-from bot.workspace.yaml_files import CURLY_QUOTES
 
 PLATFORMS = ("slack", "discord", "github", "linear")
 NAME = re.compile(r"[^\W_][\w.-]{0,63}")
@@ -64,7 +63,7 @@ def check_people(document: Document, people: Mapping[str, Person]) -> None:
             if value is None:
                 continue
             if not re.fullmatch(pattern, value):
-                document.error(key, _misfit(value, "an id", platform, form))
+                document.error(key, f"{value!r} is not an id on {platform}. Write {form}.")
             elif (owner := owners.setdefault(value.casefold(), name)) != name:
                 document.error(key, f"The id {value!r} already belongs to {owner!r}. Keep it on one person.")
     for name in people:
@@ -99,7 +98,7 @@ def _check_places(document: Document, manifest: Manifest, platform: str) -> None
             if name == "repl":
                 document.error(key, "The channel repl is the terminal. Give this place a channel of its own.")
             elif not re.fullmatch(pattern, place):
-                document.error(key, _misfit(place, "a place", platform, form))
+                document.error(key, f"{place!r} is not a place on {platform}. Write {form}.")
     for key, place, owner in _second_uses("channels", platform, manifest.channels):
         document.error(key, f"The place {place!r} is already in the channel {owner!r}. Keep it in one.")
 
@@ -111,7 +110,3 @@ def _check_groups(document: Document, manifest: Manifest, platform: str) -> None
             choices = ", ".join(known) + (" or a role's id" if platform == "discord" else "")
             fix = suggest(group, known, f"Use {choices}.")
             document.error(f"{platform}.roles.{group}", f"{group!r} is not a group on {platform}. {fix}")
-
-
-def _misfit(value: str, what: str, platform: str, form: str) -> str:
-    return CURLY_QUOTES if value[0] in "“‘" else f"{value!r} is not {what} on {platform}. Write {form}."

@@ -11,18 +11,17 @@ from typing import Any
 import yaml
 
 from bot.workspace.documents import Document, dotted
-from bot.workspace.scalars import Bare
-from bot.workspace.text import MAX_BYTES, Unreadable, check_limits
+from bot.workspace.scalars import CURLY_QUOTES, Bare
+from bot.workspace.text import MAX_BYTES, MAX_DEPTH, Unreadable, check_limits
 
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
-CURLY_QUOTES = "There are curly quotes here. Replace them with straight ones."
+NO_BREAK_SPACES = "This line is indented with no-break spaces. Use ordinary ones."
 UNQUOTED_HASH = 'YAML reads an unquoted # as the start of a comment. Quote the name: "#eng".'
 CAUSES = (
     (r"^ *\t", "This line is indented with a tab, which YAML forbids. Use spaces."),
-    (r"^ *\xa0", "This line is indented with no-break spaces. Use ordinary ones."),
+    (r"^ *\xa0", NO_BREAK_SPACES),
     (r"^(<{7}|={7}|>{7})", "A merge conflict is left in the file. Resolve it."),
-    (r"\[(.*[, ])?#[^ ]", UNQUOTED_HASH),
     (r"[\[ ,]\*\s*($|[],}#])", 'YAML reads an unquoted * as an alias. Quote it: "*".'),
     (r"[\[ ,]@", "A value cannot start with an unquoted @. Leave it out, or quote the value."),
     (r"[“”]", CURLY_QUOTES),
@@ -39,6 +38,10 @@ def parse_yaml(document: Document, text: str | None = None) -> Any:
     try:
         return _Builder(document, yaml.parse(text, Loader)).build()
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in (
+            error.problem or ""
+        ):  # The scanner looks ahead, and may reach its limit first.
+            check_limits(error.problem_mark.line + 1 if error.problem_mark else 1, depth=MAX_DEPTH + 1)
         raise _explain(error, document) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
@@ -51,6 +54,9 @@ def _explain(error: yaml.MarkedYAMLError, document: Document) -> BadSyntax:
         for pattern, cause in CAUSES:
             if re.search(pattern, document.source(line)):
                 return BadSyntax(cause, line)
+    for line in range(lines[0], 0, -1):  # A comment that swallows a bracket is only noticed further down.
+        if re.match(r"[^#[]*\[([^]]*[, ])?#\S", document.source(line)):
+            return BadSyntax(UNQUOTED_HASH, line)
     problem = f"{error.problem} {error.context} from line {lines[-1]}" if error.context else error.problem
     return BadSyntax(
         f"Not valid YAML: {problem}. Check the indentation, colons, quotes and brackets.", lines[0]
@@ -106,6 +112,8 @@ class _Builder:
             name = self.value(event, key, depth)
             if not isinstance(name, str):
                 raise BadSyntax("A key must be plain text. Quote it, or remove the brackets.", _line(event))
+            if name.startswith("\xa0"):
+                raise BadSyntax(NO_BREAK_SPACES, _line(event))
             if isinstance(name, Bare) and name == "<<":
                 merged = self.merge(key, depth) | merged
                 continue
