@@ -81,7 +81,7 @@ def combine(speaker: Authority, other: Authority) -> Authority:
 
 def allows_by_name(authority: Authority, tool: str) -> bool:
     """Whether a tool such as `mcp__station__note_file` runs unasked, whatever its input."""
-    if any(covers(pattern_of(rule), tool) for rule in (*authority.ask, *authority.deny)):
+    if any(spans(rule.partition("(")[0], tool) for rule in (*authority.ask, *authority.deny)):
         return False
     return any(spans(rule, tool) for rule in authority.allow if is_honoured(rule))
 

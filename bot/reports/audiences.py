@@ -16,7 +16,6 @@ Speakers = tuple[Speaker, Speaker]  # One speaker, before and after.
 @dataclass(frozen=True)
 class Audience:
     name: str
-    is_plural: bool
     likely: Speakers
     possible: Sequence[Speakers] = ()  # Only the platform knows which of its groups a person is in.
     role: str | None = None  # Set if this is simply everyone who holds a role.
@@ -26,7 +25,7 @@ def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
     """Roles come first, since what they gain need not be said again of each holder."""
     for role in sorted({role for workspace in versions for role in _roles(workspace)}):
         speaker = Speaker(f"{REPL}:{role}", role, roles=frozenset({role}))
-        yield Audience(role if role.endswith("s") else f"{role}s", True, (speaker, speaker), role=role)
+        yield Audience(role if role.endswith("s") else f"{role}s", (speaker, speaker), role=role)
 
     wirings = [each.manifest.channels[channel] for each in versions if channel in each.manifest.channels]
     for platform in PLATFORMS:
@@ -34,7 +33,7 @@ def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
             yield from _on_platform(versions, platform)
     for id in sorted({id for wiring in wirings for id in wiring.bots}):
         speaker = Speaker(id, id, bot_ids=frozenset({id}))
-        yield Audience(f"the bot {id}", False, (speaker, speaker))
+        yield Audience(f"the bot {id}", (speaker, speaker))
     if channel == REPL:
         before, after = versions
         for name in after.people:
@@ -42,7 +41,7 @@ def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
                 before, role="member", person=name if name in before.people else None, name=name
             )
             new = at_keyboard(after, role="member", person=name, name=name)
-            yield Audience(name, False, (old, new))
+            yield Audience(name, (old, new))
 
 
 def _roles(workspace: Workspace) -> Iterator[str]:
@@ -62,7 +61,7 @@ def _on_platform(versions: Versions, platform: Platform) -> Iterator[Audience]:
 
     groups = sorted({group for workspace in versions for group in role_map(workspace, platform)})
     for group in groups:
-        yield Audience(f"the {platform} group {group}", False, speakers("", group))
+        yield Audience(f"the {platform} group {group}", speakers("", group))
     names = {
         id: name
         for workspace in versions
@@ -73,4 +72,4 @@ def _on_platform(versions: Versions, platform: Platform) -> Iterator[Audience]:
         old, new = speakers(id, "members")
         possible = [speakers(id, group) for group in ("", *groups)]
         who = name if old.person == new.person else f"{name} ({platform} {id})"
-        yield Audience(who, False, (old, new), possible)
+        yield Audience(who, (old, new), possible)

@@ -10,7 +10,7 @@ from bot.policy.layering import brief, through_gates
 from bot.policy.model import Location, Speaker
 from bot.policy.places import DM, PLATFORMS, REPL, locate, places_on, readable
 from bot.policy.selection import claimant, default_agent
-from bot.reports.audiences import Speakers, Versions, audiences
+from bot.reports.audiences import Audience, Speakers, Versions, audiences
 from bot.reports.holdings import ADMISSION, APPROVER, Effect, Holding, differences, of_authority, of_turn
 from bot.workspace.manifest import Person
 from bot.workspace.model import Profile, Workspace
@@ -76,29 +76,23 @@ def _in_channel(old: _Version, new: _Version, channel: str) -> Iterator[Change]:
     said_of: dict[str, set[tuple[Effect, str]]] = {}
 
     def compare(agents: Agents, speakers: Speakers) -> Iterator[tuple[Effect, str]]:
-        before, after = (
-            old.holdings(agents[0], channel, speakers[0]),
-            new.holdings(agents[1], channel, speakers[1]),
-        )
-        return differences(before, after)
+        before = old.holdings(agents[0], channel, speakers[0])
+        return differences(before, new.holdings(agents[1], channel, speakers[1]))
+
+    def findings(agents: Agents, audience: Audience) -> Iterator[tuple[Effect, str]]:
+        yield from compare(agents, audience.likely)
+        for speakers in audience.possible:
+            yield from ((effect, what) for effect, what in compare(agents, speakers) if effect == "gain")
 
     for audience in audiences(versions, channel):
         kept_roles = audience.likely[0].roles & audience.likely[1].roles
         said = {found for role in kept_roles for found in said_of.get(role, ())}
         for agents in answering:
-            gains = (
-                each
-                for speakers in audience.possible
-                for each in compare(agents, speakers)
-                if each[0] == "gain"
-            )
-            for effect, what in (*compare(agents, audience.likely), *gains):
+            through = "" if agents == answering[0] else f", when {agents[1]} answers"
+            for effect, what in findings(agents, audience):
                 if (effect, what) not in said:
                     said.add((effect, what))
-                    through = "" if agents == answering[0] else f", when {agents[1]} answers"
-                    yield _change(
-                        audience.name, channel, effect, what + through, is_plural=audience.is_plural
-                    )
+                    yield _change(audience.name, channel, effect, what + through, plural=bool(audience.role))
         if audience.role:
             said_of[audience.role] = said
 
@@ -139,22 +133,19 @@ def _roles(versions: Versions) -> Iterator[Change]:
     before, after = (dict(_given_roles(workspace)) for workspace in versions)
     for who in {**before, **after}:
         if before.get(who) != after.get(who):
-            old, new = (given.get(who, "not listed") for given in (before, after))
+            old, new = (given.get(who, "unlisted") for given in (before, after))
             yield Change("change", who, None, "roles", f"{who} changes from {old} to {new}")
 
 
 def _given_roles(workspace: Workspace) -> Iterator[tuple[str, str]]:
     for platform in PLATFORMS:
-        yield from (
-            (f"the {platform} group {group}", role) for group, role in role_map(workspace, platform).items()
-        )
+        for group, role in role_map(workspace, platform).items():
+            yield f"the {platform} group {group}", role
     for name, person in workspace.people.items():
-        yield (
-            name,
-            "the platform's roles"
-            if person.roles is None
-            else " and ".join(sorted(person.roles)) or "blocked",
-        )
+        if person.roles is None:
+            yield name, "the platform's roles"
+        else:
+            yield name, " and ".join(sorted(person.roles)) or "blocked"
 
 
 def _daemons(versions: Versions) -> Iterator[Change]:
@@ -172,7 +163,7 @@ def _daemon_holdings(workspace: Workspace, id: str) -> Iterator[Holding]:
         yield from (Holding("reads", name) for name in readable(workspace, location))
 
 
-def _change(who: str, channel: str | None, effect: Effect, what: str, *, is_plural: bool = False) -> Change:
-    verb = ("gain" if effect == "gain" else "lose") + ("" if is_plural else "s")
+def _change(who: str, channel: str | None, effect: Effect, what: str, *, plural: bool = False) -> Change:
+    verb = ("gain" if effect == "gain" else "lose") + ("" if plural else "s")
     where = f" in {channel}" if channel else ""
     return Change(effect, who, channel, what, f"{who}{where} {verb} {what}")
