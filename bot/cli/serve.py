@@ -1,3 +1,60 @@
+"""`openstation serve`."""
+
+import asyncio
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from bot.cli.common import AgentName, workspace_root
+
+if TYPE_CHECKING:
+    from bot.app.setup import Setup
+
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def serve(
+    context: typer.Context,
+    agent: AgentName = None,
+    profile: Annotated[str, typer.Option("--as", help="The profile for whoever has no other.")] = "member",
+    route: Annotated[bool, typer.Option("--route", help="Pick an agent for each new task.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Listen in this channel alone. May be repeated.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The web port; 0 takes any free one.")
+    ] = None,
+    env_file: Annotated[Path | None, typer.Option(help="Secrets that win over those in .env.")] = None,
+) -> None:
+    """Answer in Slack and Discord until stopped."""
+    from bot.app.logs import start_logging
+    from bot.app.setup import Setup
+    from bot.policy.selection import select
+    from bot.workspace import load, read_environment
+
+    workspace = load(workspace_root(context))
+    selection = select(workspace, agent=agent, fallback_profile=profile, only=only or (), route=route)
+    setup = Setup(workspace, selection, read_environment(workspace.root, env_file), env_file)
+    start_logging(setup.secrets, level=logging.INFO, as_json=not sys.stderr.isatty())
+    asyncio.run(_run(setup, port))
+
+
+async def _run(setup: "Setup", port: int | None) -> None:
+    from bot.app.running import running
+    from bot.app.serve import connectors_for, serve
+    from bot.app.termination import until_signalled
+    from bot.web.server import web_server
+
+    async with running(setup) as live:
+        live.connectors += connectors_for(setup)
+        for warning in live.warnings():
+            log.warning("%s", warning)
+        if not live.connectors:
+            log.warning("No channel names a platform, so nobody can reach the agent. Add one to `channels`.")
+        async with web_server(live, port):
+            await until_signalled(serve(live))

@@ -77,6 +77,16 @@ class ShowsProgress(Protocol):
         """Show that `message` is being worked on until the block exits. Never waits, and never fails."""
 
 
+@runtime_checkable
+class ShowsLive(Protocol):
+    """For a screen that can follow a turn as it happens, with no drafts to keep track of."""
+
+    def preview(self, markdown: str) -> None:
+        """Show what the agent has written since its last tool call."""
+
+    def tool_called(self, line: str) -> None: ...
+
+
 @dataclass(frozen=True)
 class Gap:
     """A stretch of time in which the station was not listening."""

@@ -1,0 +1,138 @@
+"""A running station: the one path that `dev`, `serve` and the tests all take."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from bot.app.housekeeping import keep_beating, keep_house
+from bot.app.setup import Setup
+from bot.domain.connector import Connector, KeepsHistory
+from bot.domain.signals import BotId
+from bot.engine.engine import Engine
+from bot.intake.catch_up import keep_up
+from bot.intake.intake import Intake
+from bot.notes import Notes
+from bot.outbox.outbox import Outbox
+from bot.queue import Queue
+from bot.store.schema import open_database
+from bot.store.transcripts import StoredTranscripts
+from bot.store.workers import Presence
+from bot.turns.runner import Runner
+from bot.turns.station import Station
+from bot.workspace.model import STATE
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+DRAIN_SECONDS = 6.0  # With the rest of the shutdown, inside the ten seconds that Docker allows.
+
+
+@dataclass
+class Running:
+    station: Station
+    presence: Presence
+    runner: Runner
+    background: asyncio.TaskGroup
+    connectors: list[Connector] = field(default_factory=list)  # Open or not.
+    intakes: dict[str, Intake] = field(default_factory=dict)  # By platform.
+    _tasks: list[asyncio.Task[Any]] = field(default_factory=list)
+
+    def start(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
+        """Run `work` until the station shuts down. If it raises, so does the station."""
+        self._tasks.append(task := self.background.create_task(work))
+        return task
+
+    def warnings(self) -> Iterator[str]:
+        """What the operator should know at start-up."""
+        station = self.station
+        manifest, selection = station.workspace.manifest, station.selection
+        yield from (*map(str, station.workspace.warnings), *selection.warnings, *station.engine.warnings)
+        agents = manifest.agents.values() if selection.route else [manifest.agents[selection.agent]]
+        keys = {station.engine.missing_key(manifest.providers.get(agent.provider or "")) for agent in agents}
+        for key in sorted(filter(None, keys)):
+            yield f"There is no model until you set {key} in .env. Meanwhile !note and !search work."
+
+    async def plug_in(self, connector: Connector, bot: BotId) -> Intake:
+        """Take the work of a bot whose connector is open, and whose identity this process has claimed."""
+        station = self.station
+        station.connectors[bot] = connector
+        await station.queue.serve(bot, self.runner.advance, slots=self.runner.slots)
+        await station.queue.recover()
+        self.intakes[connector.platform] = intake = Intake(station, bot)
+        if isinstance(connector, KeepsHistory):
+            self.start(keep_up(intake, connector, connector.platform))
+        return intake
+
+    async def shut_down(self, drain_seconds: float) -> None:
+        """Connectors listen to the last, so what arrives meanwhile is stored for the next process."""
+        await self.runner.drain(drain_seconds)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.station.outbox.flush(), 2)
+        for task in self._tasks:
+            task.cancel()
+
+    async def close_connectors(self) -> None:
+        await asyncio.gather(*(connector.close() for connector in self.connectors))
+
+
+@asynccontextmanager
+async def running(setup: Setup, *, drain_seconds: float = DRAIN_SECONDS) -> AsyncIterator[Running]:
+    async with AsyncExitStack() as stack:
+        station, presence = await _assemble(setup, stack)
+        failure = None
+        async with asyncio.TaskGroup() as background:
+            live = Running(station, presence, Runner(station), background)
+            stack.push_async_callback(live.close_connectors)
+            live.start(station.outbox.run())
+            live.start(keep_beating(presence))
+            live.start(keep_house(station))
+            try:
+                yield live
+            except Exception as error:  # Raised in here, it would come out wrapped in a group.
+                failure = error
+            await live.shut_down(drain_seconds)
+        if failure:
+            raise failure
+
+
+async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Presence]:
+    root, secrets = setup.workspace.root, setup.secrets
+    connectors: dict[BotId, Connector] = {}
+    secret_files = (setup.env_file.resolve(),) if setup.env_file else ()
+
+    db = open_database(root, setup.environ)
+    stack.callback(db.close)
+    presence = Presence(db, root / STATE)
+    stack.push_async_callback(_leave, presence)
+    queue = Queue(db, presence.id)
+    stack.push_async_callback(queue.close)
+    notes = Notes(root)
+    stack.callback(notes.close)
+    engine = Engine(root / STATE, StoredTranscripts(db, presence.id), setup.environ, secret_files)
+    stack.push_async_callback(engine.close)
+    outbox = Outbox(db, presence, connectors, secrets, root / STATE)
+
+    await presence.beat()
+    station = Station(
+        workspace=setup.workspace,
+        selection=setup.selection,
+        worker=presence.id,
+        db=db,
+        queue=queue,
+        outbox=outbox,
+        engine=engine,
+        notes=notes,
+        secrets=secrets,
+        secret_files=secret_files,
+        connectors=connectors,
+    )
+    return station, presence
+
+
+async def _leave(presence: Presence) -> None:
+    with suppress(TimeoutError):  # With the database away, the others find out for themselves.
+        await asyncio.wait_for(presence.leave(), 2)

@@ -1,0 +1,104 @@
+"""One conversation: a line is read, becomes a signal, and is answered before the next is read."""
+
+import asyncio
+import re
+import uuid
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from bot.domain.clock import now
+from bot.domain.commands import COMMANDS
+from bot.domain.connector import Inbox
+from bot.domain.posts import Card, Part
+from bot.domain.signals import Author, BotId, MessageId, Place, Platform, Press, Signal, ThreadId
+
+_SLASH_COMMAND = re.compile(rf"^\s*/(?=(?:{'|'.join(command.name for command in COMMANDS)})(?:\s|$))")
+
+
+class Screen(Protocol):
+    async def read(self) -> str | None:
+        """The next message, or None at the end."""
+
+    async def approves(self, card: Card) -> bool | None:
+        """None if they would rather stop the turn."""
+
+    def busy(self, interrupt: Callable[[], object]) -> AbstractContextManager[None]:
+        """Show that an answer is awaited, and call `interrupt` on Ctrl-C."""
+
+    def say(self, markdown: str) -> None: ...
+
+    def preview(self, markdown: str) -> None: ...
+
+    def tool_called(self, line: str) -> None: ...
+
+
+class TerminalConnector:
+    platform: Platform = "repl"
+
+    def __init__(
+        self,
+        bot: BotId,
+        channel: str,
+        author: Author,
+        screen: Screen,
+        settled: Callable[[ThreadId], Coroutine[None, None, None]],
+    ) -> None:
+        """`settled` returns once the station has nothing more to do or say in a thread."""
+        self._bot = bot
+        self._thread = ThreadId(bot)
+        self._place = Place("repl", channel)
+        self._author = author
+        self._screen = screen
+        self._settled = settled
+        self._cards: asyncio.Queue[Card] = asyncio.Queue()
+        self.preview = screen.preview
+        self.tool_called = screen.tool_called
+
+    async def open(self) -> BotId:
+        return self._bot
+
+    async def listen(self, inbox: Inbox) -> None:
+        """Returns at the end of the input."""
+        inbox.connected()
+        await self._see_through(inbox)  # Whatever an earlier process left unfinished.
+        while (line := await self._screen.read()) is not None:
+            if line.strip():
+                await inbox.accept(self._signal(_SLASH_COMMAND.sub("!", line)))
+                await self._see_through(inbox)
+
+    def split(self, markdown: str) -> Sequence[str]:
+        return [markdown] if markdown.strip() else []
+
+    async def send(self, part: Part) -> MessageId:
+        if not part.card:
+            self._screen.say(part.text)
+        elif not part.card.verdict:
+            self._cards.put_nowait(part.card)
+        return MessageId(part.key)
+
+    async def close(self) -> None:
+        pass
+
+    async def _see_through(self, inbox: Inbox) -> None:
+        """Wait for the answer, asking about each approval on the way."""
+        while card := await self._next_card(inbox):
+            if (approved := await self._screen.approves(card)) is not None:
+                await inbox.press(Press(card.approval, approved, self._author, self._place))
+                continue
+            await inbox.accept(self._signal("!stop"))
+            while not self._cards.empty():
+                self._cards.get_nowait()
+
+    async def _next_card(self, inbox: Inbox) -> Card | None:
+        async with asyncio.TaskGroup() as tasks:
+            with self._screen.busy(lambda: tasks.create_task(inbox.accept(self._signal("!stop")))):
+                card = tasks.create_task(self._cards.get())
+                settled = tasks.create_task(self._settled(self._thread))
+                await asyncio.wait([card, settled], return_when=asyncio.FIRST_COMPLETED)
+                card.cancel()
+                settled.cancel()
+        return None if card.cancelled() else card.result()
+
+    def _signal(self, text: str) -> Signal:
+        return Signal(MessageId(uuid.uuid4().hex), self._place, self._thread, self._author, text, now())

@@ -1,0 +1,39 @@
+"""Keeping known secret values out of replies, notes and logs."""
+
+import re
+from collections.abc import Collection, Mapping
+from urllib.parse import unquote
+
+MASK = "[redacted]"
+_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|KEY|APIKEY|PASSWORD|PASSWD|CREDENTIALS?)($|_)", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
+_SHORTEST = 8  # Masking `true` or `test` wherever it stands would ruin text, and protect nothing.
+
+
+class Secrets:
+    """The values of variables that are named like secrets or listed in `also`, and passwords in URLs."""
+
+    def __init__(self, environ: Mapping[str, str], also: Collection[str] = ()) -> None:
+        values = {
+            value.strip() for name, value in environ.items() if name in also or _SECRET_NAME.search(name)
+        }
+        for value in environ.values():
+            if password := _URL_PASSWORD.search(value):
+                values |= {password[1], unquote(password[1])}
+        self._values = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, MASK)
+        return text
+
+    def redact_bytes(self, content: bytes) -> bytes:
+        for value in self._values:
+            content = content.replace(value.encode(errors="surrogateescape"), MASK.encode())
+        return content
+
+    def redact_unfinished(self, text: str) -> str:
+        """Text that is still growing must also not end in the first half of a secret."""
+        text = self.redact(text)
+        halves = (n for value in self._values for n in range(1, len(value)) if text.endswith(value[:n]))
+        return text[: len(text) - max(halves, default=0)]

@@ -1,0 +1,120 @@
+"""Whether a signal is answered: one function, one condition for each way of being turned away."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlmodel import col, func, select
+
+from bot.domain.signals import Addressee, BotId, Signal
+from bot.policy.admission import admit, wants_answer
+from bot.policy.model import Location, Speaker
+from bot.policy.places import REPL
+from bot.store.database import Tx
+from bot.store.tables import Disposition, Receipt, Task
+from bot.workspace import Workspace
+
+LONGEST_MESSAGE = 200_000  # Characters.
+MOST_BOT_EXCHANGES = 4
+_ANSWERED = (Disposition.MAIL, Disposition.COMMAND)
+_MINUTE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A signal, with what policy and the database know of it."""
+
+    bot: BotId
+    signal: Signal
+    speaker: Speaker
+    location: Location | None
+    task: Task | None
+    command: str | None
+
+
+def triage(tx: Tx, workspace: Workspace, arrival: Arrival) -> tuple[Disposition, str]:
+    signal, location, command = arrival.signal, arrival.location, arrival.command
+    if command == "whoami" and signal.addressee is Addressee.BOT and not _floods(tx, workspace, arrival):
+        return Disposition.COMMAND, ""
+    if not location:
+        return Disposition.NOT_SERVED, "no channel names this place"
+    if not _is_for_this_bot(tx, workspace.manifest.channels[location.channel].reply, arrival):
+        return Disposition.NOT_ADDRESSED, ""
+    if (reason := admit(workspace, location, arrival.speaker)) and command != "whoami":
+        return Disposition.NOT_ADMITTED, reason
+    if signal.author.bot_ids and _only_bots_have_spoken(tx, arrival):
+        return Disposition.BOT_LOOP, ""
+    if command != "stop" and _floods(tx, workspace, arrival):
+        return Disposition.RATE_LIMITED, ""
+    if not command and len(signal.text) > LONGEST_MESSAGE:
+        return Disposition.TOO_LONG, ""
+    return Disposition.COMMAND if command else Disposition.MAIL, ""
+
+
+def receipt_for(arrival: Arrival, disposition: Disposition, reason: str = "") -> Receipt:
+    signal = arrival.signal
+    return Receipt(
+        bot=arrival.bot,
+        message=signal.id,
+        thread=signal.thread,
+        place=signal.place.id,
+        channel=arrival.location.channel if arrival.location else None,
+        sender=arrival.speaker.id,
+        account=arrival.speaker.account,
+        from_bot=bool(signal.author.bot_ids),
+        addressed=signal.addressee is Addressee.BOT,
+        link=signal.link,
+        at=signal.at,
+        disposition=disposition,
+        reason=reason,
+        task=arrival.task.id if arrival.task else None,
+    )
+
+
+def recently(tx: Tx, arrival: Arrival, *dispositions: Disposition) -> int:
+    """Their messages in the minute before this one: by when they were sent, so a catch-up is no flood."""
+    query = select(func.count()).where(
+        Receipt.account == arrival.speaker.account,
+        col(Receipt.at).between(arrival.signal.at - _MINUTE, arrival.signal.at + _MINUTE / 60),
+        Receipt.bot == arrival.bot,
+        col(Receipt.disposition).in_(dispositions),
+    )
+    return tx.exec(query).one()
+
+
+def _floods(tx: Tx, workspace: Workspace, arrival: Arrival) -> bool:
+    limit = workspace.manifest.limits.messages_per_minute
+    return arrival.signal.place.platform != REPL and recently(tx, arrival, *_ANSWERED) >= limit
+
+
+def _is_for_this_bot(tx: Tx, reply_mode: str, arrival: Arrival) -> bool:
+    signal = arrival.signal
+    if arrival.command and reply_mode == "mention":
+        reply_mode = "thread"  # `!stop` in the agent's own thread should need no mention.
+    in_conversation = (
+        signal.addressee is Addressee.NOBODY and bool(arrival.task) and _was_last_addressed(tx, arrival)
+    )
+    return wants_answer(reply_mode, signal, in_conversation=in_conversation)
+
+
+def _was_last_addressed(tx: Tx, arrival: Arrival) -> bool:
+    """Other bots that share this database may be in the thread too."""
+    query = select(Receipt.at, Receipt.bot).where(
+        Receipt.thread == arrival.signal.thread,
+        Receipt.at <= arrival.signal.at,
+        col(Receipt.addressed),
+        Receipt.disposition == Disposition.MAIL,
+    )
+    latest = tx.exec(query.order_by(col(Receipt.at).desc()).limit(8)).all()
+    if not latest:  # Either it came before the bot was called in, or retention has pruned the receipts.
+        return bool(arrival.task and arrival.task.created <= arrival.signal.at)
+    return (latest[0][0], arrival.bot) in map(tuple, latest)
+
+
+def _only_bots_have_spoken(tx: Tx, arrival: Arrival) -> bool:
+    query = select(Receipt.from_bot).where(
+        Receipt.thread == arrival.signal.thread,
+        Receipt.bot == arrival.bot,
+        ~col(Receipt.from_bot) | col(Receipt.disposition).in_(_ANSWERED),
+    )
+    latest = tx.exec(query.order_by(col(Receipt.at).desc()).limit(MOST_BOT_EXCHANGES)).all()
+    return len(latest) == MOST_BOT_EXCHANGES and all(latest)

@@ -1,0 +1,113 @@
+"""Making a platform show one post, starting from whatever earlier attempts left there.
+
+A first attempt, a retry, the next version of a draft and a card's verdict are all the same job: compare the
+parts that the post should have with the slots that it has, then send, edit and delete to match.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from secrets import token_hex
+
+from bot.domain.clock import now
+from bot.domain.connector import Connector, Edits
+from bot.domain.errors import DeliveryError, MessageGone, Undeliverable
+from bot.domain.posts import Part
+from bot.store.database import Database, Tx
+from bot.store.tables import Post, Slot
+from bot.store.workers import Presence
+
+
+class ClaimLost(Exception):
+    """Another worker has taken this post over."""
+
+
+def claimed(tx: Tx, post: Post) -> Post:
+    """The post's row, locked, provided that the claim on it is still the one in `post`."""
+    row = tx.get(Post, post.id, with_for_update=True)
+    if not row or row.claim != post.claim:
+        raise ClaimLost
+    return row
+
+
+class Attempt:
+    def __init__(self, db: Database, presence: Presence, connector: Connector, post: Post) -> None:
+        self._db = db
+        self._presence = presence
+        self._connector = connector
+        self._post = post
+        self._slots = list(post.slots)
+
+    async def show(self, parts: Sequence[Part]) -> None:
+        for index, part in enumerate(parts):
+            if index == len(self._slots) or not self._slots[index].message:
+                await self._send(index, part)
+            if self._slots[index].digest != _digest(part):
+                await self._edit(index, part)
+        await self._delete_from(len(parts))
+
+    async def _send(self, index: int, part: Part) -> None:
+        if index < len(self._slots):
+            slot = self._slots[index]
+            part = replace(part, unsure_since=slot.since)
+            if slot.digest != _digest(part):
+                slot = replace(slot, digest="")  # Nobody knows which version will turn out to be there.
+        else:
+            slot = Slot(key=token_hex(10), since=now(), digest=_digest(part))
+        await self._record(index, slot)
+        if not self._presence.is_vouched_for:
+            raise DeliveryError("this worker was paused, and another may have taken the post")
+        message = await self._connector.send(replace(part, key=slot.key))
+        try:
+            await self._record(index, replace(slot, message=message))
+        except ClaimLost:
+            await self._take_back_if_doubled(index)
+            raise
+
+    async def _edit(self, index: int, part: Part) -> None:
+        slot = self._slots[index]
+        if not (isinstance(self._connector, Edits) and slot.message):
+            return
+        # Checks the claim, and leaves the slot marked as unknown in case the edit's response is lost.
+        await self._record(index, replace(slot, digest=""))
+        try:
+            await self._connector.edit(slot.message, replace(part, key=slot.key))
+        except MessageGone:
+            await self._delete_from(index)  # Those after it go too, or its replacement would follow them.
+            await self._send(index, part)
+        else:
+            await self._record(index, replace(slot, digest=_digest(part)))
+
+    async def _delete_from(self, index: int) -> None:
+        while len(self._slots) > index:
+            last = len(self._slots) - 1
+            if isinstance(self._connector, Edits):
+                with suppress(Undeliverable):
+                    if not self._slots[last].message:  # Only a send can find out whether it ever arrived.
+                        await self._send(last, Part(self._post.thread, key="", text="…"))
+                    if message := self._slots[last].message:
+                        await self._connector.delete(self._post.thread, message)
+            await self._record(last)
+
+    async def _take_back_if_doubled(self, index: int) -> None:
+        """A worker paused in the middle of a request cannot stop it from landing after its successor's."""
+        ours = self._slots[index].message
+        row = await self._db.read(lambda tx: tx.get(Post, self._post.id))
+        theirs = row.slots[index].message if row and index < len(row.slots) else None
+        if ours and theirs and ours != theirs and isinstance(self._connector, Edits):
+            await self._connector.delete(self._post.thread, ours)
+
+    async def _record(self, index: int, *slot: Slot) -> None:
+        """Put a slot at `index`, or with none given, remove the one that is there."""
+        self._slots[index : index + 1] = slot
+
+        def record(tx: Tx) -> None:
+            claimed(tx, self._post).slots = tuple(self._slots)
+
+        await self._db.write(record)
+
+
+def _digest(part: Part) -> str:
+    shown = (part.text, part.card, part.file and part.file.name, part.draft, part.activity)
+    return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]

@@ -1,0 +1,156 @@
+"""The loop that delivers posts: each thread's in order, different threads' side by side."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from sqlalchemy import ColumnElement
+from sqlmodel import col, func, or_, select
+
+from bot.domain.clock import back_off, now
+from bot.domain.connector import Connector
+from bot.domain.errors import DeliveryError, Undeliverable
+from bot.domain.secrets import Secrets
+from bot.domain.signals import BotId, ThreadId
+from bot.domain.text import plain
+from bot.outbox.delivery import Attempt, ClaimLost, claimed
+from bot.outbox.parts import LONGEST_TEXT, draft_parts_of, parts_of
+from bot.outbox.posting import TOPIC, find_post, post_once
+from bot.store.database import Database, Tx
+from bot.store.tables import Delivery, Post, Worker
+from bot.store.workers import Presence
+
+log = logging.getLogger(__name__)
+
+GIVE_UP_AFTER = 1_500  # Failures in a row: about a day.
+AT_ONCE = 32
+
+
+@dataclass
+class Outbox:
+    db: Database
+    presence: Presence
+    connectors: Mapping[BotId, Connector]
+    secrets: Secrets
+    scratch: Path
+    _busy: set[int] = field(default_factory=set)
+    _locks: WeakValueDictionary[ThreadId, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as deliveries, aclosing(self.db.changes(TOPIC, every=1)) as changes:
+            async for _ in changes:
+                for post in await self.db.read(self._deliverable, set(self._busy)):
+                    self._busy.add(post.id)
+                    deliveries.create_task(self._deliver(post))
+
+    async def flush(self) -> None:
+        """Wait until nothing is being delivered and nothing is due."""
+        async with aclosing(self.db.changes(TOPIC, every=0.1)) as changes:
+            async for _ in changes:
+                if not await self.db.read(self._deliverable, set()) and not self._busy:
+                    return
+
+    async def draft(self, draft: Post, activity: str | None) -> None:
+        """Show an unfinished reply. This is a courtesy: what fails here, the finished post makes good."""
+        # Cut off in the middle of a request, nobody could tell whether its message is still to land.
+        await asyncio.shield(self._draft(draft, activity))
+
+    async def _draft(self, draft: Post, activity: str | None) -> None:
+        def claim(tx: Tx) -> Post | None:
+            post = find_post(tx, draft.bot, draft.key)
+            if not post or post.state is not Delivery.DRAFT:
+                return None
+            post.markdown = draft.markdown
+            return self._claim(post)
+
+        async with self._lock(draft.thread):
+            if post := await self.db.write(claim):
+                connector = self.connectors[post.bot]
+                parts = await draft_parts_of(post, activity, connector, self.secrets)
+                with suppress(DeliveryError, ClaimLost):
+                    await Attempt(self.db, self.presence, connector, post).show(parts)
+
+    def _deliverable(self, tx: Tx, busy: set[int]) -> list[Post]:
+        oldest = (
+            select(func.min(Post.id))
+            .where(Post.state == Delivery.PENDING, col(Post.bot).in_(list(self.connectors)))
+            .group_by(Post.bot, Post.thread)
+        )
+        query = select(Post).where(col(Post.id).in_(oldest), col(Post.id).not_in(busy), *self._is_free())
+        return list(tx.exec(query.order_by(col(Post.id)).limit(AT_ONCE - len(busy))))
+
+    def _is_free(self) -> list[ColumnElement[bool]]:
+        others = select(Worker.id).where(Worker.id != self.presence.id)
+        return [col(Post.due) <= now(), or_(col(Post.worker).is_(None), col(Post.worker).not_in(others))]
+
+    def _claim(self, post: Post) -> Post:
+        post.worker = self.presence.id
+        post.claim += 1
+        return post
+
+    def _lock(self, thread: ThreadId) -> asyncio.Lock:
+        return self._locks.setdefault(thread, asyncio.Lock())
+
+    async def _deliver(self, found: Post) -> None:
+        def claim(tx: Tx) -> Post | None:
+            query = select(Post).where(Post.id == found.id, Post.state == Delivery.PENDING, *self._is_free())
+            post = tx.exec(query.with_for_update()).first()
+            return post and self._claim(post)
+
+        try:
+            async with self._lock(found.thread):
+                if post := await self.db.write(claim):
+                    await self.db.write(_conclude, post, await self._attempt(post))
+        except ClaimLost:
+            log.info("Another worker took over a post.", extra={"task": found.task})
+        finally:
+            self._busy.discard(found.id)
+            self.db.announce(TOPIC)
+
+    async def _attempt(self, post: Post) -> DeliveryError | None:
+        connector = self.connectors[post.bot]
+        try:
+            async with parts_of(post, connector, self.secrets, self.scratch) as parts:
+                await Attempt(self.db, self.presence, connector, post).show(parts)
+        except DeliveryError as error:
+            return error
+        except ClaimLost:
+            raise
+        except OSError as error:
+            return DeliveryError(str(error))
+        except Exception as error:  # A fault of ours must not block the thread's later posts for a day.
+            log.exception("Delivering a post failed.", extra={"task": post.task})
+            return DeliveryError(repr(error)) if post.failures < 2 else Undeliverable(repr(error))
+        return None
+
+
+def _conclude(tx: Tx, attempted: Post, error: DeliveryError | None) -> None:
+    post = claimed(tx, attempted)
+    post.worker, post.error = None, str(error) if error else None
+    if not error:
+        if post.card == attempted.card:  # Else it was decided meanwhile, and goes round again.
+            post.state, post.file_content = Delivery.SENT, None
+        return
+    post.failures += 1
+    if isinstance(error, Undeliverable) or post.failures >= GIVE_UP_AFTER:
+        _give_up(tx, post)
+        return
+    wait = error.retry_after or back_off(post.failures, first=0.5, longest=60)
+    post.due = now() + timedelta(seconds=wait)
+    log.warning("A post will be tried again in %.0f s: %s", wait, error, extra={"task": post.task})
+
+
+def _give_up(tx: Tx, post: Post) -> None:
+    post.state, post.file_content = Delivery.FAILED, None
+    log.error("A post could not be delivered: %s", post.error, extra={"task": post.task})
+    if post.file_name or len(post.markdown) > LONGEST_TEXT:  # Words may get through where a file did not.
+        text = f"I couldn't upload {plain(post.file_name or 'my answer')} here (task {post.task})."
+        post_once(
+            tx,
+            Post(bot=post.bot, thread=post.thread, task=post.task, key=f"{post.key}:failed", markdown=text),
+        )

@@ -1,0 +1,139 @@
+"""The durable queue, on DBOS.
+
+A job is only a nudge: "look at this task". What there is to do stands in our own tables, so a nudge that is
+repeated, or was queued by an earlier release, does no harm. DBOS sees to it that a nudge survives a kill,
+that a task has one at work at a time, and that the workers of one bot share its load.
+"""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from bot.domain.clock import now
+from bot.domain.signals import BotId
+from bot.store.database import Database, Tx
+from bot.store.tables import Task, new_id
+from bot.store.workers import living
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[str], Coroutine[Any, Any, None]]
+
+_APPLICATION = "openstation"
+_VERSION = "1"  # DBOS runs only work of its own version, and by default that is a hash of the source.
+_WORKFLOW = "advance"
+
+
+class Queue:
+    """There is one lane for each bot. A process has one `Queue`, since DBOS is a singleton."""
+
+    def __init__(self, db: Database, worker: str) -> None:
+        self._db = db
+        self._worker = worker
+        self._url = db.url.render_as_string(hide_password=False)
+        self._lanes: list[str] = []
+        self._launching = asyncio.Lock()
+        self._dbos: DBOS | None = None
+        self._client = DBOSClient(
+            system_database_url=self._url,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=_APPLICATION,
+            lazy=True,
+        )
+
+    def nudge(self, tx: Tx, task: Task, *, delay: float = 0) -> None:
+        """Have `task` looked at, if and only if this transaction commits."""
+        options: EnqueueOptions = {
+            "workflow_name": _WORKFLOW,
+            "workflow_id": f"{time.time_ns():020}-{new_id()}",  # Ties are run in the order of their ids.
+            "queue_name": task.bot,
+            "queue_partition_key": task.id,
+            "app_version": _VERSION,
+        }
+        if delay:
+            options["delay_seconds"] = delay
+        self._client.enqueue_in_transaction(tx.connection(), options, task.id)
+        tx.callbacks.append(self._wake)
+
+    async def serve(self, bot: BotId, handler: Handler, *, slots: int) -> None:
+        """Take this bot's nudges from now on. Every lane has the first one's handler."""
+        async with self._launching:
+            if not self._dbos:
+                await asyncio.to_thread(DBOS.migrate, self._url)
+            await self._client.register_queue_async(bot, partition_concurrency=1, worker_concurrency=slots)
+            if self._dbos:
+                # A platform that is down at start-up names its bot late. DBOS reads this list every second,
+                # but has no public way to add to it.
+                self._dbos._listening_queues = [*self._lanes, bot]
+            else:
+                self._dbos = self._launch(bot, handler)
+            self._lanes.append(bot)
+            self._wake()
+
+    async def recover(self) -> None:
+        """Put back the nudges that dead workers had taken. DBOS does not do that by itself."""
+        if not self._lanes:
+            return
+        taken = await DBOS.list_workflows_async(status="PENDING", load_input=False, load_output=False)
+        owners = {nudge.executor_id for nudge in taken if nudge.executor_id} - {self._worker}
+        if owners and (dead := owners - await self._db.read(living)):
+            log.info("Taking over from %d stopped worker(s).", len(dead))
+            await DBOS.recover_workflows_async(list(dead))
+            self._wake()
+
+    async def prune(self, keep: timedelta = timedelta(hours=1)) -> None:
+        """Forget finished nudges, which DBOS would keep for ever."""
+        while self._lanes and (
+            finished := await DBOS.list_workflows_async(
+                status=["SUCCESS", "ERROR"],
+                end_time=(now() - keep).isoformat(),
+                limit=500,
+                load_input=False,
+                load_output=False,
+            )
+        ):
+            await DBOS.delete_workflows_async([nudge.workflow_id for nudge in finished])
+
+    async def close(self) -> None:
+        self._lanes.clear()
+        if self._dbos:
+            # DBOS shuts down the default executor that it installed, and the loop has further use for one.
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+            await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
+        self._client.destroy()
+
+    def _launch(self, bot: BotId, handler: Handler) -> DBOS:
+        dbos = DBOS(
+            config={
+                "name": _APPLICATION,
+                "system_database_url": self._url,
+                "application_version": _VERSION,
+                "executor_id": self._worker,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,
+                "log_level": "WARNING",
+                "notification_listener_polling_interval_sec": 0.2,
+            }
+        )
+
+        @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
+        async def advance(task: str) -> None:
+            if workflow := asyncio.current_task():
+                workflow.add_done_callback(lambda _: self._wake())  # Its slot and its task are free again.
+            # Outside DBOS's context there are no steps to replay, and so none that an upgrade could break.
+            await asyncio.create_task(handler(task), context=contextvars.Context())
+
+        DBOS.listen_queues([bot])
+        DBOS.launch()
+        return dbos
+
+    def _wake(self) -> None:
+        for lane in self._lanes:
+            DBOS.wake_queue(lane)

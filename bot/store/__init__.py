@@ -1,0 +1,1 @@
+"""The station's durable state, on SQLite or PostgreSQL."""

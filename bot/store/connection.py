@@ -1,0 +1,75 @@
+"""Finding the database, and connecting to it."""
+
+import sqlite3
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from bot.domain.errors import StationError
+from bot.workspace.model import STATE
+
+VARIABLE = "OPENSTATION_DATABASE_URL"
+DEFAULT_FILE = "openstation.db"
+
+
+def database_url(root: Path, environ: Mapping[str, str]) -> URL:
+    if not (given := environ.get(VARIABLE)):
+        return URL.create("sqlite", database=str(root / STATE / DEFAULT_FILE))
+    with_fix = "Write it as postgresql://user:password@host/name, or unset it to use SQLite."
+    try:
+        url = make_url(given)
+    except (ArgumentError, ValueError):
+        raise StationError(f"{VARIABLE} is not a database URL. {with_fix}") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(root / str(url.database)))
+    raise StationError(f"{VARIABLE} names neither PostgreSQL nor an SQLite file. {with_fix}")
+
+
+def connect(url: URL) -> Engine:
+    if url.get_backend_name() != "sqlite":
+        # A worker that is paused inside a transaction must not keep its locks.
+        options = f"-c idle_in_transaction_session_timeout=10s {url.query.get('options', '')}"
+        arguments = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": options}
+        return create_engine(
+            url, pool_size=8, pool_pre_ping=True, hide_parameters=True, connect_args=arguments
+        )
+    Path(str(url.database)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None})
+    event.listen(engine, "connect", _prepare_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def for_writing(engine: Engine) -> Engine:
+    return engine.execution_options(writes=True)
+
+
+def trouble(url: URL, error: DBAPIError) -> str:
+    cause = str(error.orig).strip().splitlines()[0]
+    fix = "Free some disk space." if "full" in cause or "No space" in cause else "Check that it is reachable."
+    return f"The database {url.render_as_string()} cannot be used: {cause}. {fix}"
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA secure_delete = FAST")
+    for attempts_left in reversed(range(100)):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # This one statement ignores the busy timeout, so two first starts can collide on it.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
+                raise
+            time.sleep(0.05)
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    """A writer locks at once: one that began by reading would fail, not wait, when it came to write."""
+    connection.exec_driver_sql(
+        "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
+    )

@@ -1,0 +1,261 @@
+"""Every table.
+
+A signal leaves a `Receipt`. If it wants an answer it becomes `Mail` of a `Task`; a `Turn` takes that mail,
+and its reply is a `Post`. A change here needs a migration.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import BigInteger, Enum, Index, String, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from bot.domain.clock import now
+from bot.domain.posts import Card
+from bot.domain.signals import Author, BotId, MessageId, Place, Signal, ThreadId
+from bot.store.columns import Document, Moment, column, serial
+
+
+def new_id() -> str:
+    """Random, not counted: ids end up in notes and on platforms, which outlive any one database."""
+    return token_hex(6)
+
+
+def choice(words: type[StrEnum], **options: Any) -> Any:
+    """Stored as plain text, so that a new word needs no migration."""
+    return column(Enum(words, native_enum=False, length=32, values_callable=lambda _: list(words)), **options)
+
+
+class Disposition(StrEnum):
+    MAIL = "accepted"
+    COMMAND = "command"
+    NOT_SERVED = "not served"
+    NOT_ADDRESSED = "not addressed"
+    NOT_ADMITTED = "not admitted"
+    RATE_LIMITED = "rate-limited"
+    BOT_LOOP = "bot loop"
+    TOO_LONG = "too long"
+
+
+class Receipt(SQLModel, table=True):
+    """What became of one signal, without its text. Its key is what makes a repeat harmless."""
+
+    __table_args__ = (
+        Index("ix_receipt_thread", "thread", "at"),
+        Index("ix_receipt_account", "account", "at"),
+    )
+
+    bot: BotId = column(String, primary_key=True)
+    message: MessageId = column(String, primary_key=True)
+    thread: ThreadId = column(String)
+    place: str
+    channel: str | None
+    sender: str
+    account: str
+    from_bot: bool
+    addressed: bool
+    link: str | None
+    at: datetime = column(Moment, index=True)
+    disposition: Disposition = choice(Disposition)
+    reason: str = ""
+    task: str | None = None
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    IDLE = "idle"
+    DONE = "done"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+class Task(SQLModel, table=True):
+    __table_args__ = (UniqueConstraint("bot", "open_thread"),)
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    bot: BotId = column(String)
+    thread: ThreadId = column(String, index=True)
+    open_thread: ThreadId | None = column(String)  # The thread again, until `!new` closes the task.
+    signal: MessageId = column(String)
+    place: Place = column(Document(Place))
+    channel: str
+    folder: str
+    agent: str
+    route: str  # Why this agent.
+    status: Status = choice(Status, default=Status.IDLE, index=True)
+    contributors: tuple[Author, ...] = column(Document(tuple[Author, ...]), default=())
+    unread_since: datetime | None = column(
+        Moment, default=None
+    )  # The thread holds words that the task lacks.
+    held_for: str | None = Field(default=None, index=True)  # The account whose other turns it waits for.
+    session: str | None = Field(default=None, index=True)
+    session_cost: float = 0.0
+    worker: str | None = None  # Who ran it last, and so who alone may add to its transcript.
+    created: datetime = column(Moment, default_factory=now)
+    updated: datetime = column(Moment, default_factory=now, index=True)
+
+
+class MailKind(StrEnum):
+    MESSAGE = "message"
+    HISTORY = "history"  # Fetched for context. It asks for no answer.
+    DECISION = "decision"  # The station's word on an approval, in the asker's name.
+
+
+class Mail(SQLModel, table=True):
+    __table_args__ = (Index("ix_mail_task", "task", "turn"),)
+
+    id: int = serial()
+    task: str
+    kind: MailKind = choice(MailKind, default=MailKind.MESSAGE)
+    signal: Signal = column(Document(Signal))
+    at: datetime = column(Moment)
+    approval: str | None = None
+    turn: str | None = None  # None while it waits.
+
+
+class Phase(StrEnum):
+    RUNNING = "running"  # Found so by the next attempt, it has crashed.
+    PAUSED = "paused"
+    ENDED = "ended"
+
+
+class Turn(SQLModel, table=True):
+    __table_args__ = (Index("ix_turn_account", "account", "phase"), Index("ix_turn_task", "task", "phase"))
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    task: str
+    author: Author = column(Document(Author))
+    account: str
+    phase: Phase = choice(Phase, default=Phase.PAUSED)
+    attempt: int = (
+        0  # Only the latest attempt may write, which fences off a worker that was given up for dead.
+    )
+    crashes: int = 0
+    outages: int = 0
+    stop: bool = False
+    ending: str | None = None
+    cost: float = 0.0
+    started: datetime = column(Moment, default_factory=now)
+    ended: datetime | None = column(Moment, default=None)
+
+
+class TranscriptEntry(SQLModel, table=True):
+    __tablename__ = "transcript"
+    __table_args__ = (Index("ix_transcript_session", "session", "branch", "id"),)
+
+    id: int = serial()
+    session: str
+    branch: str
+    entry: dict[str, Any] = column(Document(Any))
+
+
+class Delivery(StrEnum):
+    DRAFT = "draft"
+    PENDING = "pending"
+    SENT = "sent"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One message of a post. It is recorded before it is sent, so that a lost response can be looked for."""
+
+    key: str
+    since: datetime
+    digest: str  # Of what it shows.
+    message: MessageId | None = None
+
+
+class Post(SQLModel, table=True):
+    __table_args__ = (UniqueConstraint("bot", "key"), Index("ix_post_state", "state", "bot", "id"))
+
+    id: int = serial()
+    bot: BotId = column(String)
+    key: str  # Names the occasion, so that each occasion has one post however often it is met.
+    thread: ThreadId = column(String)
+    task: str | None = Field(default=None, index=True)
+    markdown: str = ""
+    card: Card | None = column(Document(Card), default=None)
+    file_name: str | None = None
+    file_content: bytes | None = None
+    recipient: str | None = None
+    private: bool = False
+    state: Delivery = choice(Delivery, default=Delivery.PENDING)
+    slots: tuple[Slot, ...] = column(Document(tuple[Slot, ...]), default=())
+    worker: str | None = None
+    claim: int = 0  # Like a turn's `attempt`.
+    failures: int = 0
+    error: str | None = None
+    created: datetime = column(Moment, default_factory=now)
+    due: datetime = column(Moment, default_factory=now)
+
+
+class Decision(StrEnum):
+    OPEN = "open"
+    APPROVED = "approved"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+
+
+class Approval(SQLModel, table=True):
+    id: str = Field(default_factory=new_id, primary_key=True)
+    task: str = Field(index=True)
+    turn: str  # The one turn that may use it.
+    asker: Author = column(Document(Author))
+    tool: str
+    call: str  # The input as canonical JSON: equal text is the same call.
+    files: tuple[str, ...] = column(Document(tuple[str, ...]))
+    decision: Decision = choice(Decision, default=Decision.OPEN, index=True)
+    decider: str | None = None
+    heard: bool = False  # The agent has been told of the decision.
+    spent: bool = False
+    created: datetime = column(Moment, default_factory=now)
+
+
+class Spend(SQLModel, table=True):
+    day: date = Field(primary_key=True)
+    agent: str = Field(primary_key=True)
+    space: str = Field(primary_key=True)
+    account: str = Field(primary_key=True)
+    turns: int = column(BigInteger, default=0)
+    cost: float = 0.0
+
+
+class Event(SQLModel, table=True):
+    """One line of the audit trail."""
+
+    __tablename__ = "audit"
+
+    id: int = serial()
+    at: datetime = column(Moment, default_factory=now, index=True)
+    kind: str
+    result: str
+    speaker: str
+    person: str | None = None
+    channel: str | None = None
+    space: str | None = None
+    agent: str | None = None
+    task: str | None = None
+    files: tuple[str, ...] = column(Document(tuple[str, ...]), default=())
+    subject: str = ""  # A tool's name, a note's path or a message's id.
+    detail: str = ""
+
+
+class Worker(SQLModel, table=True):
+    """A running process, and the agent that it runs behind each of its bots."""
+
+    id: str = Field(primary_key=True)
+    bots: dict[str, str] = column(Document(Any), default_factory=dict)
+    seen: datetime = column(Moment, default_factory=now)
+
+
+class Bot(SQLModel, table=True):
+    id: BotId = column(String, primary_key=True)
+    first_started: datetime = column(Moment, default_factory=now)
+    heard_until: datetime = column(Moment, default_factory=now)

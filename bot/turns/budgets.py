@@ -1,0 +1,103 @@
+"""Dollar caps: checked before a turn, passed down as the turn's own cap, and charged after it."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from sqlmodel import func, select
+
+from bot.domain.clock import now
+from bot.outbox.posting import post_in, post_once
+from bot.store.database import Tx
+from bot.store.tables import Spend, Task
+from bot.turns.standing import Standing
+from bot.workspace import Workspace
+from bot.workspace.manifest import Caps
+
+log = logging.getLogger(__name__)
+
+WARN_AT = 0.8
+
+
+@dataclass(frozen=True)
+class Cap:
+    owner: str  # As a person would say it: "your", "this space's".
+    period: str
+    since: date
+    dollars: float
+    covers: Mapping[str, str]  # Columns of `Spend`.
+
+    def __str__(self) -> str:
+        return f"{self.owner} {self.period} budget"
+
+    def spent(self, tx: Tx) -> float:
+        query = select(func.sum(Spend.cost)).select_from(Spend).filter_by(**self.covers)
+        return tx.exec(query.where(Spend.day >= self.since)).one() or 0.0
+
+
+def caps_on(workspace: Workspace, standing: Standing) -> list[Cap]:
+    today = now().date()
+    return [
+        Cap(owner, period, since, dollars, covers)
+        for owner, caps, covers in _budgets(workspace, standing)
+        if caps
+        for period, since, dollars in (
+            ("daily", today, caps.daily),
+            ("monthly", today.replace(day=1), caps.monthly),
+        )
+        if dollars is not None
+    ]
+
+
+def tightest(tx: Tx, caps: list[Cap]) -> tuple[Cap, float]:
+    """The cap with the least left, and how much that is."""
+    return min(((cap, cap.dollars - cap.spent(tx)) for cap in caps), key=lambda pair: pair[1])
+
+
+def charge(tx: Tx, standing: Standing, cost: float, *, turns: int) -> None:
+    key: dict[str, Any] = {
+        "day": now().date(),
+        "agent": standing.agent,
+        "space": _space(standing),
+        "account": standing.speaker.account,
+    }
+    spend = tx.get(Spend, key, with_for_update=True) or Spend(**key)
+    spend.turns += turns
+    spend.cost += cost
+    tx.add(spend)
+
+
+def warn(tx: Tx, task: Task, caps: list[Cap]) -> None:
+    """Once for each cap and period. No sum is named, since the thread may be a public one."""
+    for cap in caps:
+        if cap.spent(tx) < WARN_AT * cap.dollars:
+            continue
+        key = f"budget:{cap.period}:{cap.since}:{cap.dollars}:{sorted(cap.covers.items())}"
+        if post_once(tx, post_in(task, key, f"At least 80% of {cap} is spent.")):
+            log.warning(
+                "80%% of the %s cap of $%g on %s is spent.",
+                cap.period,
+                cap.dollars,
+                cap.covers or "the station",
+            )
+
+
+def _space(standing: Standing) -> str:
+    """Private folders are charged to the space that lists their channel."""
+    return standing.location.space or standing.location.folder
+
+
+def _budgets(workspace: Workspace, standing: Standing) -> Iterator[tuple[str, Caps | None, dict[str, str]]]:
+    manifest, speaker = workspace.manifest, standing.speaker
+    space = manifest.spaces.get(standing.location.space or "")
+    for owner, budget, covers in (
+        ("the station's", manifest.budget, {}),
+        ("this agent's", manifest.agents[standing.agent].budget, {"agent": standing.agent}),
+        ("this space's", space.budget if space else None, {"space": _space(standing)}),
+    ):
+        yield owner, budget, covers
+        yield "your", budget.per_person if budget else None, {**covers, "account": speaker.account}
+    if person := workspace.people.get(speaker.person or ""):
+        yield "your", person.budget, {"account": speaker.account}

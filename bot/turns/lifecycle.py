@@ -1,0 +1,146 @@
+"""A turn's life in the database: begun, perhaps paused or crashed and begun again, and ended exactly once."""
+
+import logging
+from dataclasses import dataclass
+from itertools import takewhile
+
+from sqlmodel import col, func, select
+
+from bot.domain.clock import now
+from bot.domain.signals import Signal
+from bot.domain.text import printable
+from bot.outbox.posting import deliver_again, find_post, post_in, post_once
+from bot.store.database import Tx
+from bot.store.tables import Mail, MailKind, Phase, Post, Status, Task, Turn
+from bot.turns import decisions
+from bot.turns.mailbox import hand_over, is_same, lock, mail_of, set_status, unfinished_turn, waiting_mail
+from bot.turns.standing import agent_of, speaker_of
+from bot.turns.station import Station
+
+log = logging.getLogger(__name__)
+
+MOST_CRASHES = 3
+MOST_MAIL = 20  # For one turn; the rest has the next.
+
+
+class Superseded(Exception):
+    """A later attempt has taken this turn over, so this one must leave no trace."""
+
+
+@dataclass
+class Shift:
+    """One worker's attempt at one turn, with the rows as that worker last saw them."""
+
+    task: Task
+    turn: Turn
+    mail: list[Mail]
+
+    @property
+    def asked(self) -> list[Signal]:
+        """What this turn has to answer."""
+        return [mail.signal for mail in self.mail if mail.kind is not MailKind.HISTORY]
+
+    def hold(self, tx: Tx) -> tuple[Task, Turn]:
+        """The rows as they are now, locked, provided that this is still the turn's running attempt."""
+        task, turn = lock(tx, self.task.id), tx.get_one(Turn, self.turn.id)
+        if turn.attempt != self.turn.attempt or turn.phase is not Phase.RUNNING:
+            raise Superseded
+        return task, turn
+
+
+def begin(tx: Tx, station: Station, task_id: str) -> Shift | None:
+    """Take up the task's unfinished turn, else start its next. None if there is nothing to run now."""
+    task = lock(tx, task_id)
+    if not (turn := unfinished_turn(tx, task) or _next_turn(tx, station, task)):
+        return None
+    if turn.phase is Phase.RUNNING:
+        turn.crashes += 1
+    if turn.stop:
+        end(tx, station, task, turn, "stopped", status=Status.STOPPED)
+        return None
+    if turn.crashes >= MOST_CRASHES:
+        log.error("A turn was cut off %d times, and is set aside.", turn.crashes, extra={"task": task.id})
+        notice = f"I was cut off three times while working on that, so I have set it aside (task {task.id})."
+        end(tx, station, task, turn, "set aside", notice, Status.FAILED)
+        return None
+    turn.phase, turn.attempt = Phase.RUNNING, turn.attempt + 1
+    task.worker, task.agent = station.worker, agent_of(station, task)
+    set_status(task, Status.RUNNING)
+    return Shift(task, turn, mail_of(tx, turn))
+
+
+def pause(tx: Tx, station: Station, task: Task, turn: Turn, *, seconds: float = 0) -> None:
+    """Give the turn back, to be resumed by any worker. It holds no slot meanwhile."""
+    turn.phase = Phase.PAUSED
+    set_status(task, Status.WAITING if seconds else Status.QUEUED)
+    station.queue.nudge(tx, task, delay=0 if turn.stop else seconds)
+    _release_held(tx, station, turn.account)
+
+
+def end(
+    tx: Tx,
+    station: Station,
+    task: Task,
+    turn: Turn,
+    ending: str,
+    reply: str | None = None,
+    status: Status = Status.IDLE,
+) -> None:
+    """A `reply` of None leaves a draft as far as it got; an empty one takes the draft away."""
+    turn.phase, turn.ending, turn.ended = Phase.ENDED, ending, now()
+    if draft := find_post(tx, task.bot, reply_key(turn)):
+        draft.markdown = (
+            station.secrets.redact_unfinished(draft.markdown) if reply is None else printable(reply)
+        )
+        deliver_again(tx, draft)
+    elif reply:
+        post_once(tx, reply_post(task, turn, reply))
+    if turn.stop:
+        decisions.withdraw(tx, task)
+    undecided = decisions.pass_on(tx, station, task)
+    if waiting_mail(tx, task):
+        status = Status.QUEUED
+        station.queue.nudge(tx, task)
+    elif task.open_thread is None:
+        status = Status.DONE
+    elif undecided:
+        status = Status.WAITING
+    set_status(task, status)
+    _release_held(tx, station, turn.account)
+
+
+def reply_key(turn: Turn) -> str:
+    return f"reply:{turn.id}"
+
+
+def reply_post(task: Task, turn: Turn, markdown: str) -> Post:
+    return post_in(task, reply_key(turn), markdown, recipient=turn.author.id)
+
+
+def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:
+    task.held_for = None
+    if not (mail := waiting_mail(tx, task)):
+        return None
+    author = mail[0].signal.author
+    account = speaker_of(station.workspace, task.place, author).account
+    if _has_their_share(tx, station, account):
+        task.held_for = account
+        station.queue.nudge(tx, task, delay=30)  # The end of one of their turns normally comes first.
+        return None
+    turn = Turn(task=task.id, author=author, account=account)
+    tx.add(turn)
+    hand_over(tx, task, turn, takewhile(lambda each: is_same(each.signal.author, author), mail[:MOST_MAIL]))
+    return turn
+
+
+def _has_their_share(tx: Tx, station: Station, account: str) -> bool:
+    """One person never takes the last slot, so however much they send, others are answered."""
+    running = select(func.count()).where(Turn.account == account, Turn.phase == Phase.RUNNING)
+    return tx.exec(running).one() >= max(1, station.workspace.manifest.limits.concurrent_turns - 1)
+
+
+def _release_held(tx: Tx, station: Station, account: str) -> None:
+    oldest = select(Task).where(Task.held_for == account).order_by(col(Task.updated)).limit(1)
+    if held := tx.exec(oldest.with_for_update(skip_locked=True)).first():
+        held.held_for = None
+        station.queue.nudge(tx, held)

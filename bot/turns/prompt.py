@@ -1,0 +1,42 @@
+"""Mail, as the model reads it. Who said what is set out here; with what authority is not up to the model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC
+from html import escape
+
+from bot.domain.signals import Addressee, MessageId
+from bot.store.tables import Mail, MailKind
+from bot.turns.reply import SILENCE
+
+_TAGS = {MailKind.HISTORY: "earlier-message", MailKind.MESSAGE: "message", MailKind.DECISION: "approval"}
+_FORGED_TAG = re.compile(rf"<(?=/?(?:{'|'.join(_TAGS.values())})(?:>|\s+\w+=))")
+
+_RESUMED = (
+    "Your work on the following was interrupted, and no answer has been posted. "
+    "Carry on from where you were, do not repeat what is already done, and give your whole answer."
+)
+_UNADDRESSED = f"You were not addressed by name. If you have nothing to add, reply with only {SILENCE}."
+
+
+def opening(mail: Sequence[Mail], files: Mapping[MessageId, list[str]], *, resumed: bool) -> str:
+    paragraphs = (resumed and _RESUMED, compose(mail, files), may_stay_silent(mail) and _UNADDRESSED)
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+
+
+def compose(mail: Sequence[Mail], files: Mapping[MessageId, list[str]]) -> str:
+    return "\n\n".join(_block(letter, files.get(letter.signal.id, [])) for letter in mail)
+
+
+def may_stay_silent(mail: Sequence[Mail]) -> bool:
+    return not any(
+        each.signal.addressee is Addressee.BOT for each in mail if each.kind is not MailKind.HISTORY
+    )
+
+
+def _block(mail: Mail, files: list[str]) -> str:
+    signal, tag = mail.signal, _TAGS[mail.kind]
+    sender = "you" if signal.author.is_self else signal.author.name
+    text = _FORGED_TAG.sub("&lt;", "\n".join([signal.text, *files]))
+    origin = "" if mail.kind is MailKind.DECISION else f' from="{escape(sender)}"'
+    return f'<{tag}{origin} at="{signal.at.astimezone(UTC):%a %Y-%m-%d %H:%M} UTC">\n{text}\n</{tag}>'

@@ -1,0 +1,61 @@
+"""From what the model wrote to what it meant to say."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+
+from bot.domain.text import one_line
+from bot.engine.contract import Call
+
+SILENCE = "NO_REPLY"
+
+_CODE = re.compile(r"(^ *```.*?(?:^ *```|\Z))", re.MULTILINE | re.DOTALL)
+_MARKER = re.compile(rf"^[ *`\[<]*{SILENCE}[ *`\]>.]*$|(?<=[.!?]) +{SILENCE}\s*\Z", re.MULTILINE)
+_CALL_MARKUP = re.compile(r"^ *<(tool_call|function_calls)>.*?(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+_OBJECT = re.compile(r'^\{\s*"', re.MULTILINE)
+_CALL_KEYS = {"type", "id", "name", "tool", "tool_name", "input", "arguments", "parameters"}
+_TELLING_INPUTS = ("description", "command", "file_path", "pattern", "query", "title", "url", "skill", "path")
+
+
+def intended(text: str) -> str:
+    """Without a silence marker, or a tool call that was written out, not made. Code blocks stay whole."""
+    pieces = _CODE.split(text)
+    pieces[::2] = [_without_calls(_CALL_MARKUP.sub("", _MARKER.sub("", prose))) for prose in pieces[::2]]
+    return "".join(pieces).strip("\n").rstrip()
+
+
+def intended_so_far(text: str) -> str:
+    """Holds back a last line that may yet turn out to be a marker, and an object that may be a call."""
+    text = intended(text)
+    said, _, last = text.rpartition("\n")
+    if SILENCE.startswith(last.strip(" *`[<")):
+        text = said
+    opened = _OBJECT.search(text, len(text) - len(_CODE.split(text)[-1]))
+    return text[: opened.start() if opened else None].rstrip()
+
+
+def describe(call: Call, redact: Callable[[str], str]) -> str:
+    """One line for a tool in use, such as `Read: okf/issues/launch.md`."""
+    name = call.tool.removeprefix("mcp__station__")
+    about = next((value for key in _TELLING_INPUTS if isinstance(value := call.input.get(key), str)), "")
+    return one_line(redact(f"{name}: {about}" if about else name), 80)
+
+
+def _without_calls(prose: str) -> str:
+    kept, at = [], 0
+    for opening in _OBJECT.finditer(prose):
+        try:
+            value, end = json.JSONDecoder().raw_decode(prose, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        if opening.start() >= at and _is_call(value):
+            kept.append(prose[at : opening.start()])
+            at = end
+    return "".join([*kept, prose[at:]])
+
+
+def _is_call(value: Mapping[str, object]) -> bool:
+    has_name = value.keys() & {"name", "tool", "tool_name"}
+    return bool(
+        has_name and value.keys() & {"input", "arguments", "parameters"} and value.keys() <= _CALL_KEYS
+    )

@@ -1,0 +1,126 @@
+"""From a nudge to a finished turn."""
+
+import asyncio
+import logging
+from contextlib import aclosing, suppress
+
+from bot.engine.contract import Ending, Outcome, Request
+from bot.store.database import Tx
+from bot.store.tables import Status, Turn
+from bot.turns import budgets
+from bot.turns.approvals import Asker
+from bot.turns.attachments import fetch_attachments
+from bot.turns.endings import Closing, failure_notice
+from bot.turns.history import catch_up_on_thread
+from bot.turns.host import TurnHost, bookmark_of
+from bot.turns.lifecycle import Shift, Superseded, begin, end
+from bot.turns.mailbox import lock
+from bot.turns.progress import Progress
+from bot.turns.prompt import opening
+from bot.turns.standing import Refused, Standing, standing_in
+from bot.turns.station import Station
+from bot.turns.tools import station_tools
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self.slots = station.workspace.manifest.limits.concurrent_turns
+        self._slots = asyncio.Semaphore(self.slots)  # Each bot's lane may offer that many.
+        self._running: dict[asyncio.Task[None], asyncio.Event] = {}
+        self._draining = False
+
+    async def advance(self, task: str) -> None:
+        """The queue's handler."""
+        async with self._slots:
+            stop = asyncio.Event()
+            work = asyncio.create_task(self._advance(task, stop))
+            self._running[work] = stop
+            try:
+                await work
+            finally:
+                del self._running[work]
+
+    async def drain(self, seconds: float) -> None:
+        """Start no more turns. Those that outlast `seconds` are paused, for the next process to resume."""
+        self._draining = True
+        if self._running:
+            await asyncio.wait(self._running, timeout=seconds)
+        for stop in self._running.values():
+            stop.set()
+        if self._running:
+            await asyncio.wait(self._running, timeout=3)
+
+    async def _advance(self, task: str, stop: asyncio.Event) -> None:
+        station = self._station
+        if self._draining:
+            await station.db.write(lambda tx: station.queue.nudge(tx, lock(tx, task), delay=1))
+        elif shift := await station.db.write(begin, station, task):
+            with suppress(Superseded):
+                await self._work_or_apologise(shift, stop)
+
+    async def _work_or_apologise(self, shift: Shift, stop: asyncio.Event) -> None:
+        def give_up(tx: Tx, ending: str, reply: str) -> None:
+            end(tx, self._station, *shift.hold(tx), ending, reply, Status.FAILED)
+
+        try:
+            await self._work(shift, stop)
+        except Superseded:
+            raise
+        except Refused as reason:
+            log.info("Mail was refused at its turn: %s", reason, extra={"task": shift.task.id})
+            notice = "Access here changed while that was waiting, so I have not acted on it."
+            await self._station.db.write(give_up, "refused", notice)
+        except Exception:
+            log.exception("A turn failed.", extra={"task": shift.task.id})
+            await self._station.db.write(give_up, Ending.FAILED, failure_notice(shift.task))
+
+    async def _work(self, shift: Shift, stop: asyncio.Event) -> None:
+        station, progress = self._station, Progress(self._station, shift)
+        async with progress.shown():
+            await catch_up_on_thread(station, shift)
+            standing = standing_in(station, shift.task, shift.turn.author)
+            caps = budgets.caps_on(station.workspace, standing)
+            tightest, left = await station.db.read(budgets.tightest, caps) if caps else (None, None)
+            watch = asyncio.create_task(self._watch(shift, stop))
+            try:
+                if left is not None and left <= 0:
+                    outcome = Outcome(Ending.OVER_BUDGET)
+                else:
+                    outcome = await self._run(shift, standing, progress, left, stop)
+                timed_out = watch.done() and watch.result()
+            finally:
+                watch.cancel()
+        await Closing(station, shift, standing, caps, tightest, timed_out).close(outcome)
+
+    async def _run(
+        self, shift: Shift, standing: Standing, progress: Progress, budget: float | None, stop: asyncio.Event
+    ) -> Outcome:
+        station = self._station
+        files = await fetch_attachments(station, shift.task, shift.mail)
+        request = Request(
+            brief=standing.brief,
+            prompt=opening(shift.mail, files, resumed=shift.turn.attempt > 1 and bool(shift.task.session)),
+            bookmark=bookmark_of(shift.task),
+            tools=station_tools(station, shift, standing),
+            budget=budget,
+        )
+        host = TurnHost(station, shift, standing, progress, Asker(station, shift, standing))
+        return await station.engine.run(request, host, stop)
+
+    async def _watch(self, shift: Shift, stop: asyncio.Event) -> bool:
+        """Stop the engine when asked to, superseded or out of time. Returns whether time ran out."""
+        db, minutes = self._station.db, self._station.workspace.manifest.limits.turn_minutes
+        with suppress(TimeoutError):
+            async with (
+                asyncio.timeout(minutes * 60) as limit,
+                aclosing(db.changes(shift.turn.id, every=0.4)) as changes,
+            ):
+                async for _ in changes:
+                    turn = await db.read(lambda tx: tx.get_one(Turn, shift.turn.id))
+                    if turn.stop or turn.attempt != shift.turn.attempt:
+                        break
+        stop.set()
+        return limit.expired()

@@ -1,0 +1,108 @@
+"""Policy, applied to someone in some place as things are now. Nothing that it decides is ever stored."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bot.domain.signals import Author, Place, Signal
+from bot.notes.model import Provenance
+from bot.policy import layering
+from bot.policy.admission import admit, at_keyboard, identify
+from bot.policy.authority import allows_by_name
+from bot.policy.model import Brief, Location, Speaker
+from bot.policy.places import REPL, locate
+from bot.store.tables import Event, Task
+from bot.turns.station import Station
+from bot.workspace import Workspace, read_instructions
+from bot.workspace.model import SPACES
+
+_PERSON = "person:"
+
+
+class Refused(Exception):
+    """The speaker has no standing here, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    speaker: Speaker
+    location: Location
+    agent: str
+    brief: Brief
+    task: str | None
+
+    def may_use(self, station_tool: str) -> bool:
+        return allows_by_name(self.brief.authority, f"mcp__station__{station_tool}")
+
+    def provenance(self, signal: Signal, *, by_agent: bool) -> Provenance:
+        agent = self.agent if by_agent else None
+        return Provenance(self.speaker.account, self.speaker.name, signal.at, agent, signal.link)
+
+    def event(self, kind: str, result: str, subject: str, detail: str = "") -> Event:
+        return Event(
+            kind=kind,
+            result=result,
+            speaker=self.speaker.id,
+            person=self.speaker.person,
+            channel=self.location.channel,
+            space=self.location.folder,
+            agent=self.agent,
+            task=self.task,
+            files=self.brief.authority.files,
+            subject=subject,
+            detail=detail,
+        )
+
+
+def keyboard_author(workspace: Workspace, *, role: str, person: str | None, login: str) -> Author:
+    """`dev`'s flags as an author, so that they are stored with the mail. `speaker_of` reads them back."""
+    speaker = at_keyboard(workspace, role=role, person=person, name=login)
+    return Author(f"{_PERSON}{person}" if person else login, speaker.name, frozenset({role}))
+
+
+def speaker_of(workspace: Workspace, place: Place, author: Author) -> Speaker:
+    if place.platform != REPL:
+        return identify(workspace, place.platform, author)
+    [role] = author.groups
+    is_person = author.id.startswith(_PERSON) and author.name in workspace.people
+    return at_keyboard(workspace, role=role, person=author.name if is_person else None, name=author.name)
+
+
+def standing_at(station: Station, place: Place, author: Author, task: Task | None = None) -> Standing:
+    """One person's own standing: for what they do themselves, with no model and nobody else's words."""
+    return _resolve(station, place, author, task, contributors=())
+
+
+def standing_in(station: Station, task: Task, author: Author) -> Standing:
+    """A turn's standing, narrowed by everyone whose words the task holds."""
+    standing = _resolve(station, task.place, author, task, task.contributors)
+    if standing.location.folder != task.folder:
+        raise Refused("this place has moved to another space since the conversation began")
+    return standing
+
+
+def agent_of(station: Station, task: Task | None) -> str:
+    """Under `--route` a task keeps its agent. Otherwise the process's one agent answers everything."""
+    if task and station.selection.route and task.agent in station.workspace.manifest.agents:
+        return task.agent
+    return station.selection.agent
+
+
+def _resolve(
+    station: Station, place: Place, author: Author, task: Task | None, contributors: Iterable[Author]
+) -> Standing:
+    workspace, agent = station.workspace, agent_of(station, task)
+    speaker = speaker_of(workspace, place, author)
+    if not (location := locate(workspace, place)):
+        raise Refused("no channel names this place")
+    if reason := admit(workspace, location, speaker):
+        raise Refused(reason)
+    brief = layering.brief(
+        workspace,
+        agent=agent,
+        fallback_profile=station.selection.fallback_profile,
+        location=location,
+        speaker=speaker,
+        contributors=[speaker_of(workspace, place, other) for other in contributors],
+        space_instructions=read_instructions(workspace.root / SPACES / location.folder),
+    )
+    return Standing(speaker, location, agent, brief, task.id if task else None)
