@@ -60,9 +60,10 @@ async def test_a_lost_post_is_found_behind_pages_of_others(bot, slack):
     assert len(bot.posts) == 1
 
 
-async def test_nothing_is_posted_while_an_outage_prevents_looking_for_it(bot, slack):
+@pytest.mark.parametrize("fault", ["500", "429"])
+async def test_nothing_is_posted_while_it_cannot_be_looked_for(bot, slack, fault):
     part = bot.part(await bot.thread(), "Once", unsure_since=now())
-    slack.fail("conversations.replies", "500")
+    slack.fail("conversations.replies", fault)
 
     with pytest.raises(DeliveryError):
         await bot.connector.send(part)

@@ -14,11 +14,16 @@ class Allowance:
         self._per_minute = per_minute
         self._paused_until = 0.0
 
+    @property
+    def left(self) -> int:
+        now = time.monotonic()
+        if now < self._paused_until:
+            return 0
+        return self._per_minute - sum(use > now - MINUTE for use in self._uses)
+
     def spare(self, *, keeping: int = 0) -> bool:
         """Take one use, if that leaves `keeping` more."""
-        now = time.monotonic()
-        used = sum(use > now - MINUTE for use in self._uses)
-        if now < self._paused_until or used + keeping >= self._per_minute:
+        if self.left <= keeping:
             return False
         self.spend()
         return True

@@ -83,17 +83,16 @@ def web_client(token: str, url: str, session: aiohttp.ClientSession) -> AsyncWeb
 async def once(request: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
     """Make one attempt, and raise only `DeliveryError`."""
     try:
-        response = await request
+        return await request
     except SlackApiError as error:
         raise _sorted(error.response) from None
     except (aiohttp.ClientError, SlackRequestError, TimeoutError) as error:
-        raise DeliveryError(f"Slack could not be reached: {error or type(error).__name__}") from None
-    return response
+        raise DeliveryError(f"Slack could not be reached: {str(error) or type(error).__name__}") from None
 
 
-async def patiently(method: Method, **arguments: object) -> AsyncSlackResponse:
+async def patiently(method: Method, *, tries: int = PATIENT_TRIES, **arguments: Any) -> AsyncSlackResponse:
     """For a request that is safe to repeat: wait out rate limits."""
-    for _ in range(PATIENT_TRIES - 1):
+    for _ in range(tries - 1):
         try:
             return await once(method(**arguments))
         except RateLimited as limit:
@@ -101,7 +100,7 @@ async def patiently(method: Method, **arguments: object) -> AsyncSlackResponse:
     return await once(method(**arguments))
 
 
-async def paged(method: Method, field: str, **arguments: object) -> AsyncIterator[Json]:
+async def paged(method: Method, field: str, **arguments: Any) -> AsyncIterator[Json]:
     cursor = None
     while True:
         page = await patiently(method, cursor=cursor, **arguments)

@@ -10,7 +10,7 @@ from aiohttp import web
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.markup import slack as markup
-from bot.connectors.slack import api, needs
+from bot.connectors.slack import api, ids, needs
 from bot.connectors.slack.directory import Directory
 from bot.connectors.slack.downloads import Downloads
 from bot.connectors.slack.events import Events
@@ -20,6 +20,7 @@ from bot.connectors.slack.posts import Posts
 from bot.connectors.slack.progress import Progress
 from bot.connectors.slack.socket_mode import SocketMode
 from bot.connectors.slack.streams import Streams
+from bot.connectors.slack.uploads import Uploads
 from bot.connectors.slack.webhook import Webhook
 from bot.domain.connector import Gap, Inbox
 from bot.domain.errors import DeliveryError, StationError
@@ -39,7 +40,8 @@ class _Parts:
         self.me = me
         self.directory = Directory(client, me)
         self.messages = Messages(client, Streams(client, self.directory))
-        self.posts = Posts(client, me, self.messages)
+        self.uploads = Uploads(client)
+        self.posts = Posts(client, me, self.messages, self.uploads)
         self.history = History(client, me, self.directory)
         self.progress = Progress(client)
         self.downloads = Downloads(client, session)
@@ -102,7 +104,7 @@ class SlackConnector:
         await self._parts.messages.edit(message, part)
 
     async def delete(self, thread: ThreadId, message: MessageId) -> None:
-        await self._parts.posts.delete(message)
+        await (self._parts.uploads if ids.is_file(message) else self._parts.messages).delete(message)
 
     def working(self, thread: ThreadId, message: MessageId) -> AbstractAsyncContextManager[None]:
         return self._opened.progress.working(message) if self._opened else nullcontext()

@@ -51,7 +51,7 @@ class Directory:
         """What to call a user or a channel in a text. No message waits long or fails for want of this."""
         with suppress(DeliveryError, TimeoutError):
             async with asyncio.timeout(NAMING_SECONDS):
-                if mentioned.startswith(("U", "W")):
+                if ids.is_user(mentioned):
                     return _name(await self._user(mentioned))
                 channel = await self._channel(mentioned)
                 # The bot may know a private channel's name that the people here do not.
@@ -83,7 +83,8 @@ class Directory:
             self._forget_stale()
             if key not in self._known:
                 try:
-                    self.remember(key, (await patiently(method, **{kind: key}))[kind])
+                    question: Json = {kind: key}
+                    self.remember(key, (await patiently(method, **question))[kind])
                 except Refused as refusal:
                     log.warning("Could not look up the %s %s. %s", kind, key, refusal)
                     self.remember(key, {})

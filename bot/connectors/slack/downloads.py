@@ -21,8 +21,15 @@ _TOO_LARGE = f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MB"
 _OUTAGE = "Slack did not hand it over. Please send it again"
 
 
-class _Unreadable(Exception):
-    """Why not, as the end of a sentence."""
+def headers_for(url: URL, web: AsyncWebClient) -> dict[str, str]:
+    """Raises for an address that is not to be fetched at all."""
+    api = URL(web.base_url)
+    host = f".{url.host}" if url.scheme == "https" else ""
+    if host.endswith(_DOMAINS) or (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port):
+        return {"Authorization": f"Bearer {web.token}"}
+    if host.endswith(_TOKENLESS_DOMAINS):
+        return {}
+    raise AttachmentError("it is kept outside Slack. Please upload the file itself")
 
 
 class Downloads:
@@ -33,9 +40,9 @@ class Downloads:
     async def fetch(self, attachment: Attachment) -> bytes:
         try:
             if attachment.size > MAX_ATTACHMENT_BYTES:
-                raise _Unreadable(_TOO_LARGE)
+                raise AttachmentError(_TOO_LARGE)
             return await self._follow(await self._address(attachment.handle), attachment)
-        except _Unreadable as error:
+        except AttachmentError as error:  # So far it has only the end of its sentence.
             reason = str(error)
         except (DeliveryError, aiohttp.ClientError, TimeoutError, ValueError) as error:
             log.warning("A download from Slack failed: %s", type(error).__name__)
@@ -50,40 +57,31 @@ class Downloads:
         try:
             file = (await patiently(self._web.files_info, file=handle))["file"]
         except Refused as refusal:
-            raise _Unreadable(_NO_SCOPE if refusal.code == "missing_scope" else "it is gone") from None
+            raise AttachmentError(_NO_SCOPE if refusal.code == "missing_scope" else "it is gone") from None
         return URL(file.get("url_private_download") or file.get("url_private") or "")
 
     async def _follow(self, url: URL, attachment: Attachment) -> bytes:
         for _ in range(MOST_REDIRECTS):
-            headers = self._headers_for(url)
+            headers = headers_for(url, self._web)
             request = self._session.get(url, headers=headers, proxy=self._web.proxy, allow_redirects=False)
             async with request as response:
                 if response.status not in (301, 302, 303, 307, 308):
                     return await self._read(response, attachment)
                 url = url.join(URL(response.headers.get("Location", "")))
-        raise _Unreadable(_OUTAGE)
-
-    def _headers_for(self, url: URL) -> dict[str, str]:
-        api = URL(self._web.base_url)
-        host = f".{url.host}" if url.scheme == "https" else ""
-        if host.endswith(_DOMAINS) or (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port):
-            return {"Authorization": f"Bearer {self._web.token}"}
-        if host.endswith(_TOKENLESS_DOMAINS):
-            return {}
-        raise _Unreadable("it is kept outside Slack. Please upload the file itself")
+        raise AttachmentError(_OUTAGE)
 
     async def _read(self, response: aiohttp.ClientResponse, attachment: Attachment) -> bytes:
         if response.status != 200:
-            raise _Unreadable(
+            raise AttachmentError(
                 {401: _NO_SCOPE, 403: _NO_SCOPE, 404: "it is gone"}.get(response.status, _OUTAGE)
             )
         data = bytearray()
         async for chunk in response.content.iter_any():
             data += chunk
             if len(data) > MAX_ATTACHMENT_BYTES:
-                raise _Unreadable(_TOO_LARGE)
+                raise AttachmentError(_TOO_LARGE)
         # Slack turns a token away with its login page and HTTP 200. A real page has the size we were told.
         is_download = response.content_disposition is not None or len(data) == attachment.size
         if response.content_type == "text/html" and not is_download:
-            raise _Unreadable(_NO_SCOPE)
+            raise AttachmentError(_NO_SCOPE)
         return bytes(data)

@@ -1,6 +1,7 @@
 """Slack names a message by its channel and its time stamp, and a thread by its first message.
 
 Both ids read `<channel>:<ts>`. A bare channel is a thread too: its top level, where a DM is answered.
+Slack does not say which message shares an upload, so there the file's id stands in for the time stamp.
 """
 
 from datetime import UTC, datetime
@@ -29,6 +30,14 @@ def parse_thread(thread: ThreadId) -> tuple[str, str | None]:
 def is_dm(channel: str) -> bool:
     """One person and the bot. A group DM has a channel's id, and a channel's manners."""
     return channel.startswith("D")
+
+
+def is_file(message: MessageId) -> bool:
+    return parse_message(message)[1].startswith("F")
+
+
+def is_user(name: str) -> bool:
+    return name.startswith(("U", "W"))
 
 
 def time_of(ts: str) -> datetime:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bot.connectors.slack.api import Json
-from bot.connectors.slack.mrkdwn import entities, letters
+from bot.connectors.slack.mrkdwn import entities
 
 _ATTACHMENT_FIELDS = ("pretext", "author_name", "title", "text")
 _BLOCK_FIELDS = ("title", "text", "fields", "elements", "rows")
@@ -16,9 +16,13 @@ def all_text(message: Json) -> str:
     for attachment in message.get("attachments", ()):
         lines += _attachment_lines(attachment)
     text, body = message.get("text") or "", "\n".join(filter(None, lines))
-    if letters(body) in letters(text):
+    if _letters(body) in _letters(text):
         return text or body
-    return body if letters(text) in letters(body) else f"{text}\n{body}"
+    return body if _letters(text) in _letters(body) else f"{text}\n{body}"
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
 
 
 def _attachment_lines(attachment: Json) -> list[str]:

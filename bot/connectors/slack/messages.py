@@ -14,15 +14,17 @@ from bot.connectors.markup.slack import escape
 from bot.connectors.slack import cards, ids
 from bot.connectors.slack.allowance import Allowance
 from bot.connectors.slack.api import Json, RateLimited, Refused, once
-from bot.connectors.slack.streams import ACTIVITY_LIMIT, Shown, Streams
+from bot.connectors.slack.streams import Shown, Streams
 from bot.domain.errors import MessageGone
 from bot.domain.posts import Part
 from bot.domain.signals import MessageId
+from bot.domain.text import one_line
 
 METADATA_TYPE = "openstation_post"
 UPDATES_A_MINUTE = 50
-KEPT_UPDATES = 10  # For verdicts, and for the ends of drafts that have yet to begin.
-ABANDONED_SECONDS = 600.0
+KEPT_FOR_VERDICTS = 5
+KEPT_FOR_NEW_DRAFTS = 10
+ABANDONED_SECONDS = 300.0
 SPARE_BYTES = 190  # `split` leaves 200 under the limit of `chat.update`.
 
 
@@ -38,30 +40,36 @@ class Messages:
         self._streams = streams
         self._updates = Allowance(UPDATES_A_MINUTE)
         self._drafts: dict[MessageId, _Draft] = {}
+        self._opening = 0  # Drafts whose first request is under way.
 
     @property
     def draft_interval(self) -> float:
         """The pace at which the open drafts share their allowances evenly over the minute."""
         streamed = sum(draft.stream is not None for draft in self._drafts.values())
-        return min(max(1.0, 0.7 * streamed, 1.6 * (len(self._drafts) - streamed)), 10.0)
+        return min(max(1.0, 0.7 * streamed, 1.8 * (len(self._drafts) - streamed)), 10.0)
 
-    def is_drafting(self, message: MessageId) -> bool:
-        return message in self._drafts
+    def check_room_for_draft(self) -> None:
+        """A draft must end in an edit. Where none is left for it, the answer is sooner posted whole."""
+        self._forget_abandoned()
+        if self._updates.left <= self._owed_updates:
+            raise RateLimited("There are too many drafts to begin another.", retry_after=5)
 
     async def post(self, part: Part) -> MessageId:
-        if part.draft and (message := await self._streams.start(part, shown := Shown.of(part))):
-            self._note(message, shown)
-            return message
-        channel, thread_ts = ids.parse_thread(part.thread)
-        request = self._web.chat_postMessage(
-            channel=channel, thread_ts=thread_ts, unfurl_links=False, unfurl_media=False, **_content(part)
-        )
-        message = ids.message_id(channel, (await once(request))["ts"])
-        if part.draft:
-            self._note(message, None)
+        if not part.draft:
+            return await self._post(part)
+        self._opening += 1
+        try:
+            others = self._opening - 1 + sum(draft.stream is not None for draft in self._drafts.values())
+            streamed = await self._streams.start(part, others=others)
+            message = streamed or await self._post(part)
+        finally:
+            self._opening -= 1
+        self._drafts[message] = _Draft(Shown.of(part) if streamed else None)
         return message
 
     async def edit(self, message: MessageId, part: Part) -> None:
+        if part.file:
+            raise MessageGone("A file cannot be edited into a message.")
         draft = self._drafts.get(message)
         try:
             if part.draft:
@@ -88,11 +96,22 @@ class Messages:
             if refusal.code not in ("message_not_found", "channel_not_found"):
                 raise
 
+    @property
+    def _owed_updates(self) -> int:
+        return len(self._drafts) + self._opening + KEPT_FOR_VERDICTS
+
+    async def _post(self, part: Part) -> MessageId:
+        channel, thread_ts = ids.parse_thread(part.thread)
+        request = self._web.chat_postMessage(
+            channel=channel, thread_ts=thread_ts, unfurl_links=False, unfurl_media=False, **_content(part)
+        )
+        return ids.message_id(channel, (await once(request))["ts"])
+
     async def _redraft(self, message: MessageId, part: Part, before: Shown | None) -> None:
-        self._note(message, None)  # Should this be cancelled, we no longer know what the stream holds.
-        if before and (shown := await self._streams.extend(message, before, Shown.of(part))):
-            self._note(message, shown)
-        elif self._updates.spare(keeping=len(self._drafts) + KEPT_UPDATES):
+        self._drafts[message] = _Draft()  # If this is cancelled, nobody knows what the stream holds.
+        if before and (shown := await self._streams.extend(message, before, part)):
+            self._drafts[message] = _Draft(shown)
+        elif self._updates.spare(keeping=self._owed_updates + KEPT_FOR_NEW_DRAFTS):
             with suppress(RateLimited):
                 if before:
                     await self._streams.stop(message)
@@ -113,10 +132,19 @@ class Messages:
             self._updates.pause(limit.retry_after)
             raise
 
-    def _note(self, message: MessageId, stream: Shown | None) -> None:
+    def _forget_abandoned(self) -> None:
+        """Another worker may have finished them."""
         abandoned = time.monotonic() - ABANDONED_SECONDS
         self._drafts = {key: draft for key, draft in self._drafts.items() if draft.touched > abandoned}
-        self._drafts[message] = _Draft(stream)
+
+
+def stamp_of(message: Json) -> Json:
+    """The `key` of the part that one of the bot's messages shows, and whether as a `draft`."""
+    metadata = message.get("metadata", {})
+    if metadata.get("event_type") == METADATA_TYPE:
+        return dict(metadata.get("event_payload", {}))
+    keys = [block["task_id"] for block in message.get("blocks", ()) if "task_id" in block]
+    return {"key": keys[0], "draft": True} if keys else {}
 
 
 def _content(part: Part) -> Json:
@@ -130,7 +158,7 @@ def _content(part: Part) -> Json:
 def _text(part: Part) -> str:
     if not (part.draft and part.activity):
         return part.text or "…"
-    line = " ".join(part.activity.split())[:ACTIVITY_LIMIT]
+    line = one_line(part.activity, SPARE_BYTES)
     while len(escape(line).encode()) > SPARE_BYTES:
         line = f"{line[:-10]}…"
     return f"{part.text}\n_{escape(line)}_".lstrip("\n")

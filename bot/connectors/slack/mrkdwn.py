@@ -8,19 +8,20 @@ MENTION = re.compile(r"<([@#])([A-Z0-9]+)(?:\|([^<>]*))?>")
 
 _TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _CODE = re.compile(r"(```.+?```|`[^`\n]+`)", re.DOTALL)
-_BOLD_OR_STRUCK = re.compile(r"(?<![^\W_])(?<![*~/])([*~])(?![\s/])([^*~\n]+)(?<![\s/])\1(?![^\W_]|[*~])")
+_MARKED = re.compile(  # Code and links match too, so that the marks inside them are passed over.
+    r"(?s:```.+?```)|`[^`\n]+`|<[^<>\n]*>"
+    r"|(?<![^\W_])(?<![*~/])(?P<mark>[*~])(?![\s/])[^*~\n]+(?<![\s/])(?P=mark)(?![^\W_]|[*~])"
+)
 _OPENERS = re.compile(r"[<@&]|\](?=\()|:(?=//)|\.(?=[^\W\d])")
 _GAP = "\u200b"
 
 
 def to_markdown(text: str, names: Mapping[str, str]) -> str:
     """`names` says what to call the users and channels whose ids the text holds."""
-    pieces = _CODE.split(text)
+    pieces = _CODE.split(_MARKED.sub(r"\g<mark>\g<0>\g<mark>", text))  # Markdown doubles these marks.
     for index, piece in enumerate(pieces):
         is_code = index % 2 == 1
-        if not is_code:
-            piece = _BOLD_OR_STRUCK.sub(r"\1\1\2\1\1", piece)
-        elif piece.startswith("```"):
+        if is_code and piece.startswith("```"):
             piece = _fenced(piece, before=pieces[index - 1], after=pieces[index + 1])
         pieces[index] = _spell_out(piece, names, is_code=is_code)
     return _unescape("".join(pieces))
@@ -29,11 +30,6 @@ def to_markdown(text: str, names: Mapping[str, str]) -> str:
 def to_plain(text: str) -> str:
     """With links spelled out and nothing escaped."""
     return _unescape(_spell_out(text, {}, is_code=False))
-
-
-def letters(text: str) -> str:
-    """For comparing two texts whatever their markup."""
-    return "".join(filter(str.isalnum, _unescape(text)))
 
 
 def defused(text: str) -> str:

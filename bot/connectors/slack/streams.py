@@ -14,13 +14,15 @@ from bot.connectors.slack.directory import Directory
 from bot.domain.errors import DeliveryError
 from bot.domain.posts import Part
 from bot.domain.signals import MessageId
+from bot.domain.text import one_line
 
 log = logging.getLogger(__name__)
 
-ACTIVITY_LIMIT = 150
+TITLE_LIMIT = 256
 _CLOSED_OR_OPEN = re.compile(
     r"(?P<closed>`[^`]+`|\[[^][]*\](?:\([^()]*\)|(?=[^(]))|(?<!\w)(?P<mark>\*\*|~~|_)\S.*?(?P=mark))"
     r"|[`[]|(?<!\w)[*~_]+(?!\s)"
+    r"|[\u00ad\u02cb]"  # How the renderer disarms marks that have no partner yet.
 )
 
 
@@ -29,29 +31,32 @@ class Shown:
     """What a stream holds so far."""
 
     markdown: str = ""
-    activity: str | None = None
+    activity: str = ""
 
     @classmethod
     def of(cls, part: Part) -> "Shown":
         markdown = _settled(mrkdwn.to_markdown(part.text, {}))
-        activity = part.activity and mrkdwn.defused(part.activity[:ACTIVITY_LIMIT])[:256]
-        return cls(mrkdwn.defused(markdown), activity)
+        activity = mrkdwn.defused(part.activity or "Writing")
+        return cls(mrkdwn.defused(markdown), one_line(activity, TITLE_LIMIT))
 
-    def chunks_since(self, before: "Shown") -> list[Json]:
+    def chunks_since(self, before: "Shown", key: str) -> list[Json]:
+        """A stream takes no metadata until it stops, so the id of its activity line carries the key."""
         chunks: list[Json] = []
+        if self.activity != before.activity:
+            chunks.append({"type": "task_update", "id": key, "title": self.activity, "status": "in_progress"})
         if added := self.markdown[len(before.markdown) :]:
             chunks.append({"type": "markdown_text", "text": added})
-        if self.activity != before.activity:
-            title, status = self.activity or before.activity, "in_progress" if self.activity else "complete"
-            chunks.append({"type": "task_update", "id": "activity", "title": title, "status": status})
         return chunks
 
 
 def _settled(markdown: str) -> str:
-    """Without the ending that more text would change: a closing fence, or a span that is still open."""
+    """Without the ending that more text would change: a closing fence, a heading or an open span."""
     if markdown.endswith("\n```"):
         return markdown.removesuffix("```").rstrip("`\n")
-    for span in _CLOSED_OR_OPEN.finditer(markdown, markdown.rfind("\n") + 1):
+    last_line = markdown.rfind("\n") + 1
+    if markdown.startswith("**", last_line) and markdown.endswith("**"):
+        return markdown[:last_line].rstrip()
+    for span in _CLOSED_OR_OPEN.finditer(markdown, last_line):
         if not span["closed"]:
             return markdown[: span.start()].rstrip()
     return markdown
@@ -61,17 +66,18 @@ class Streams:
     def __init__(self, web: AsyncWebClient, directory: Directory) -> None:
         self._web = web
         self._directory = directory
-        self._starts = Allowance(15)  # Slack allows 20 starts and 20 stops, and stops bunch up.
+        self._starts = Allowance(20)
         self._appends = Allowance(90)
+        self._stops = Allowance(20)
         self._refused_in: set[str] = set()
 
-    async def start(self, part: Part, shown: Shown) -> MessageId | None:
-        """Returns None where this draft has to be an ordinary message."""
+    async def start(self, part: Part, *, others: int) -> MessageId | None:
+        """Returns None where this draft has to be an ordinary message. `others` may need stopping too."""
         channel, thread_ts = ids.parse_thread(part.thread)
-        chunks, user = shown.chunks_since(Shown()), part.recipient or ""
-        if not (chunks and thread_ts and user.startswith(("U", "W"))):
+        user = part.recipient or ""
+        if not thread_ts or not ids.is_user(user) or channel in self._refused_in:
             return None
-        if channel in self._refused_in or not self._starts.spare():
+        if self._stops.left <= others or not self._starts.spare():
             return None
         try:
             request = self._web.chat_startStream(
@@ -79,7 +85,7 @@ class Streams:
                 thread_ts=thread_ts,
                 recipient_user_id=user,
                 recipient_team_id=await self._directory.team_of(user),
-                chunks=chunks,
+                chunks=Shown.of(part).chunks_since(Shown(), part.key),
             )
             return ids.message_id(channel, (await once(request))["ts"])
         except RateLimited as limit:
@@ -89,19 +95,19 @@ class Streams:
             self._refused_in.add(channel)
         return None
 
-    async def extend(self, message: MessageId, before: Shown, wanted: Shown) -> Shown | None:
+    async def extend(self, message: MessageId, before: Shown, part: Part) -> Shown | None:
         """Returns what the stream now holds, or None if it can go no further."""
-        if before.markdown.startswith(wanted.markdown):
+        wanted = Shown.of(part)
+        if wanted.markdown and before.markdown.startswith(wanted.markdown):  # Its end is held back for now.
             wanted = Shown(before.markdown, wanted.activity)
         if not wanted.markdown.startswith(before.markdown):
             return None
         if wanted == before or not self._appends.spare():
             return before
         channel, ts = ids.parse_message(message)
+        chunks = wanted.chunks_since(before, part.key)
         try:
-            await once(
-                self._web.chat_appendStream(channel=channel, ts=ts, chunks=wanted.chunks_since(before))
-            )
+            await once(self._web.chat_appendStream(channel=channel, ts=ts, chunks=chunks))
         except RateLimited as limit:
             self._appends.pause(limit.retry_after)
             return before
@@ -111,5 +117,6 @@ class Streams:
 
     async def stop(self, message: MessageId) -> None:
         channel, ts = ids.parse_message(message)
+        self._stops.spend()
         with suppress(Refused):  # It has ended by itself, or is gone: the edit that follows will tell.
             await once(self._web.chat_stopStream(channel=channel, ts=ts))

@@ -29,7 +29,7 @@ class Webhook:
             return web.Response(status=401, text="The signature is wrong, or more than five minutes old.")
         try:
             parsed = AsyncBoltRequest(body=body.decode(), headers={"content-type": request.content_type})
-        except ValueError:
+        except (ValueError, AttributeError):  # The second is Bolt meeting JSON that is not an object.
             return web.Response(status=400, text="This is not a Slack event.")
         answer = await self._events.dispatch(parsed)
         return web.Response(status=answer.status, text=answer.body, headers=answer.first_headers())
