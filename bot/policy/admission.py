@@ -1,6 +1,6 @@
 """Who someone is, whether they are admitted, and whether they are talking to the bot at all."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from bot.domain.signals import Addressee, Author, Platform, Signal
 from bot.policy.model import Location, Speaker
@@ -18,12 +18,18 @@ def identify(workspace: Workspace, platform: Platform, author: Author) -> Speake
     if author.bot_ids:
         # A workflow can post under a person's user id, and must not gain what that person has.
         return Speaker(id, author.name, bot_ids=author.bot_ids)
-    person = _people_on(workspace, platform).get(canonical(platform, author.id))
-    roles = None if person is None else workspace.people[person].roles
-    if roles is None:
-        groups = author.groups - {"members"} if author.groups & _NOT_STAFF else author.groups
-        roles = tuple(role for group, role in role_map(workspace, platform).items() if group in groups)
-    return Speaker(id, author.name, person, frozenset(roles))
+    person = people_on(workspace, platform).get(canonical(platform, author.id))
+    return Speaker(id, author.name, person, roles_of(workspace, platform, person, author.groups))
+
+
+def roles_of(
+    workspace: Workspace, platform: Platform, person: str | None, groups: Set[str]
+) -> frozenset[str]:
+    if person is not None and (roles := workspace.people[person].roles) is not None:
+        return frozenset(roles)
+    if groups & _NOT_STAFF:
+        groups = groups - {"members"}
+    return frozenset(role for group, role in role_map(workspace, platform).items() if group in groups)
 
 
 def at_keyboard(workspace: Workspace, *, role: str, person: str | None, name: str) -> Speaker:
@@ -69,7 +75,7 @@ def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> b
     if platform == REPL:
         return True
     held = set(role_map(workspace, platform).values())
-    for person in _people_on(workspace, platform).values():
+    for person in people_on(workspace, platform).values():
         held.update(workspace.people[person].roles or ())
     return not held.isdisjoint(workspace.manifest.channels[channel].approvers)
 
@@ -87,7 +93,7 @@ def role_map(workspace: Workspace, platform: Platform) -> Mapping[str, str]:
     return {} if platform == REPL else getattr(workspace.manifest, platform).roles
 
 
-def _people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:
+def people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:
     """People's names, by their id on a platform."""
     return {
         canonical(platform, id): name

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.domain.signals import Author, Platform
-from bot.policy.admission import at_keyboard, identify, role_map
+from bot.domain.signals import Platform
+from bot.policy.admission import at_keyboard, people_on, role_map, roles_of
 from bot.policy.model import Speaker
 from bot.policy.places import PLATFORMS, REPL, places_on
 from bot.workspace.model import Workspace
@@ -54,22 +54,17 @@ def _roles(workspace: Workspace) -> Iterator[str]:
 
 def _on_platform(versions: Versions, platform: Platform) -> Iterator[Audience]:
     everyone = {"everyone"} if platform in ("discord", "github") else set()
+    before, after = (people_on(workspace, platform) for workspace in versions)
+
+    def speaker(workspace: Workspace, person: str | None, group: str) -> Speaker:
+        return Speaker(platform, group, person, roles_of(workspace, platform, person, {group, *everyone}))
 
     def speakers(id: str, group: str) -> Speakers:
-        author = Author(id, id, frozenset({group, *everyone}))
-        return identify(versions[0], platform, author), identify(versions[1], platform, author)
+        return speaker(versions[0], before.get(id), group), speaker(versions[1], after.get(id), group)
 
     groups = sorted({group for workspace in versions for group in role_map(workspace, platform)})
     for group in groups:
         yield Audience(f"the {platform} group {group}", speakers("", group))
-    names = {
-        id: name
-        for workspace in versions
-        for name, person in workspace.people.items()
-        if (id := getattr(person, platform))
-    }
-    for id, name in names.items():
-        old, new = speakers(id, "members")
-        possible = [speakers(id, group) for group in ("", *groups)]
-        who = name if old.person == new.person else f"{name} ({platform} {id})"
-        yield Audience(who, (old, new), possible)
+    for id, name in (before | after).items():
+        who = name if before.get(id) == after.get(id) else f"{name} ({platform} {id})"
+        yield Audience(who, speakers(id, "members"), [speakers(id, group) for group in ("", *groups)])
