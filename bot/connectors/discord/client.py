@@ -11,7 +11,7 @@ from discord.http import HTTPClient, Route
 from bot.connectors.discord import access
 from bot.connectors.discord.errors import attempt
 from bot.connectors.discord.ids import Posted
-from bot.domain.errors import StationError, Undeliverable
+from bot.domain.errors import StationError
 
 LONGEST_WAIT_SECONDS = 30  # For a rate limit. Past it, the caller is told when to come back.
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
@@ -55,25 +55,27 @@ class Client(discord.Client):
         if not (token.isascii() and token.isprintable()):
             raise StationError(access.BAD_TOKEN)
         Route.BASE = api_url.rstrip("/")  # The library has one for the whole process.
-        try:
-            with attempt("sign in"):
+        with attempt("sign in"):
+            try:
                 await self.login(token)
-        except discord.LoginFailure:
-            raise StationError(access.BAD_TOKEN) from None
-        except (Undeliverable, KeyError, TypeError) as error:
-            raise StationError(
-                f"{api_url} does not answer as Discord's API does. Check discord.apiUrl in openstation.yaml."
-            ) from error
-        flags = self.application_flags
-        if not (flags.gateway_message_content or flags.gateway_message_content_limited):
-            raise StationError(access.NO_INTENT)
+            except discord.LoginFailure:
+                raise StationError(access.BAD_TOKEN) from None
+            except (discord.NotFound, KeyError, TypeError) as error:
+                raise StationError(
+                    f"{api_url} is not Discord's API. Check discord.apiUrl in openstation.yaml."
+                ) from error
 
     async def sign_out(self) -> None:
         """Unlike `close`, this leaves the client able to sign in again."""
-        if waiting_for_servers := self._connection._ready_task:
-            waiting_for_servers.cancel()
+        await self.stop_waiting_for_servers()
         await self.http.close()
         self.http.connector = discord.utils.MISSING
+
+    async def stop_waiting_for_servers(self) -> None:
+        """End the task that READY starts. The library loses track of it if another READY comes soon."""
+        if waiting := self._connection._ready_task:
+            waiting.cancel()
+            await asyncio.wait([waiting])
 
     def handle_on(self, posted: Posted) -> discord.PartialMessage:
         return self.get_partial_messageable(posted.channel).get_partial_message(posted.message)

@@ -62,7 +62,7 @@ class DiscordConnector:
         await self._sender.delete(Posted.parse(message))
 
     def working(self, thread: ThreadId, message: MessageId) -> AbstractAsyncContextManager[None]:
-        return self._progress.working(Posted.parse(message))
+        return self._progress.working(message)
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
         return await History(self._client, self._directory).earlier(signal, limit)

@@ -46,7 +46,12 @@ def attempt(action: str, *needs: str) -> Iterator[None]:
     except discord.HTTPException as error:
         raise _sorted(error, action, needs) from error
     except (aiohttp.ClientError, OSError) as error:
-        raise DeliveryError(f"Could not {action}: Discord did not answer ({error!r}).") from error
+        raise DeliveryError(f"Could not {action}: Discord did not answer ({describe(error)}).") from error
+
+
+def describe(error: Exception) -> str:
+    """Not `repr`: aiohttp's has the request's headers, and so the token."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def _sorted(error: discord.HTTPException, action: str, needs: tuple[str, ...]) -> DeliveryError:

@@ -17,7 +17,7 @@ from yarl import URL
 
 from bot.connectors.discord import access
 from bot.connectors.discord.client import Client
-from bot.connectors.discord.errors import attempt
+from bot.connectors.discord.errors import describe
 from bot.domain.errors import StationError
 
 log = logging.getLogger(__name__)
@@ -41,10 +41,13 @@ class Gateway:
         self._on_change = on_change
         self._resumable: DiscordWebSocket | None = None
         self._up_since: float | None = None
+        self._awaits_servers = False
         client.handlers.update(
-            connect=self._server_arrived,
-            guild_available=self._server_arrived,
-            ready=self._up,  # Two seconds after the last server that came, so only when one is away.
+            connect=self._await_servers,
+            guild_unavailable=self._await_servers,
+            guild_available=self._count_servers,
+            guild_remove=self._count_servers,
+            ready=self._up,  # The library stops waiting for servers two seconds after the last that came.
             resumed=self._up,
         )
 
@@ -62,8 +65,10 @@ class Gateway:
                 if closed.code != GOODBYE:
                     unknown = f"Discord closed the gateway with code {closed.code}. Check discord.gatewayUrl."
                     raise StationError(FINAL_CLOSES.get(closed.code, unknown)) from closed
+            except StationError:
+                raise
             except Exception as error:
-                log.warning("No connection to Discord (%r); trying again.", error)
+                log.warning("No connection to Discord (%s); trying again.", describe(error))
 
             up_since, self._up_since = self._up_since, None
             if up_since is None:
@@ -97,6 +102,7 @@ class Gateway:
     async def _dial(self) -> DiscordWebSocket:
         old = self._resumable
         if old is None:
+            await self._client.stop_waiting_for_servers()
             await self._spare_the_allowance()
         async with asyncio.timeout(DIAL_SECONDS):
             if old is None:
@@ -112,16 +118,28 @@ class Gateway:
 
         Discord does the counting, so this holds for a process that keeps crashing too.
         """
-        with attempt("ask for a session"):
+        try:
             _, _, allowance = await self._client.http.get_bot_gateway()
+        except discord.GatewayNotFound as error:
+            if getattr(error.__cause__, "status", None) == 401:
+                raise StationError(access.BAD_TOKEN) from None
+            raise
         left = allowance["remaining"]
         if left < allowance["total"] / 2:
             wait = allowance["reset_after"] / 1000 / max(left, 1)
             log.warning("Discord allows only %d more sessions today; connecting in %.0f s.", left, wait)
             await asyncio.sleep(wait)
 
-    def _server_arrived(self, *_: discord.Guild) -> None:
-        if not any(server.unavailable for server in self._client.guilds):
+    def _await_servers(self, *_: discord.Guild) -> None:
+        """A server sends no events at the start of a session, or in an outage of its own."""
+        self._awaits_servers = True
+        self._on_change(False)
+        self._count_servers()
+
+    def _count_servers(self, *_: discord.Guild) -> None:
+        if self._awaits_servers and not any(server.unavailable for server in self._client.guilds):
+            self._awaits_servers = False
+            self._on_change(False)  # One that came late has left a gap.
             self._up()
 
     def _up(self) -> None:

@@ -1,9 +1,11 @@
 """Reading the past: what led up to a message, and what was said while the station was away."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 import discord
 
@@ -17,6 +19,7 @@ from bot.domain.signals import Place, Signal
 
 log = logging.getLogger(__name__)
 
+DMS_AT_ONCE = 4  # Enough to come near Discord's 50 requests a second.
 PRIVATE_THREADS_LISTED = 100  # Discord lists these by age and not by last use, so there is no place to stop.
 
 
@@ -58,7 +61,7 @@ class History:
         async for channel in self._stirred(gap):
             with _if_readable():
                 history = self._client.get_partial_messageable(channel).history
-                async for message in history(after=gap.since, limit=None):
+                async for message in history(after=_just_before(gap.since), limit=None):
                     if message.author.id != self._client.own_id and (signal := await self._signal(message)):
                         yield signal
 
@@ -98,21 +101,36 @@ class History:
         """Discord does not list a bot's direct conversations, so only known ones can be read."""
         conversations = map(Conversation.parse, gap.threads)
         channels = [each.channel for each in conversations if each.thread is None]
-        people = [person for person in gap.people if person.isdecimal()]
-        for person in people if gap.serves(Place("discord", "", is_dm=True)) else ():
+        if gap.serves(Place("discord", "", is_dm=True)):
+            channels += await self._dms_with(filter(str.isdecimal, gap.people))
+        served = [
+            each for each in dict.fromkeys(channels) if gap.serves(Place("discord", str(each), is_dm=True))
+        ]
+        stirred: list[int | None] = []
+        for start in range(0, len(served), DMS_AT_ONCE):
+            batch = served[start : start + DMS_AT_ONCE]
+            stirred += await asyncio.gather(*(self._dm_with_news(each, gap.since) for each in batch))
+        return list(filter(None, stirred))
+
+    async def _dms_with(self, people: Iterable[str]) -> list[int]:
+        channels = []
+        for person in people:
             try:
                 channels.append(await self._directory.dm_with(int(person)))
             except Refused as refusal:
+                log.warning("Not catching up on a direct conversation. %s", refusal)
                 if refusal.code == Code.OPENING_DMS_TOO_FAST:
-                    log.warning("Not catching up on everyone's direct messages. %s", refusal)
                     break
-        served = []
-        for channel in dict.fromkeys(channels):
-            with _if_readable():
-                place = (await self._directory.locate(discord.Object(channel))).place
-                if place.is_dm and gap.serves(place):
-                    served.append(channel)
-        return served
+        return channels
+
+    async def _dm_with_news(self, channel: int, since: datetime) -> int | None:
+        with _if_readable():
+            # Raw, since the library's DM channel drops the id of the last message.
+            found: Any = await self._client.http.get_channel(channel)
+            last = int(found.get("last_message_id") or 0)
+            if found["type"] == discord.ChannelType.private.value and last > _just_before(since).id:
+                return channel
+        return None
 
 
 async def _archived_since(channel: discord.abc.GuildChannel, since: datetime) -> list[discord.Thread]:
@@ -131,7 +149,12 @@ async def _archived_since(channel: discord.abc.GuildChannel, since: datetime) ->
 
 def _has_news(channel: object, since: datetime) -> bool:
     last: int | None = getattr(channel, "last_message_id", None)
-    return last is not None and discord.utils.snowflake_time(last) >= since
+    return last is not None and last > _just_before(since).id
+
+
+def _just_before(time: datetime) -> discord.Object:
+    """Given a time, the library would leave out whatever was said in that millisecond."""
+    return discord.Object(discord.utils.time_snowflake(time) - 1)
 
 
 @contextmanager

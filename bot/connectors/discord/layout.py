@@ -10,6 +10,7 @@ import discord
 
 from bot.connectors.discord.ids import Conversation
 from bot.connectors.markup.discord import escape, literal
+from bot.connectors.markup.inert import reveal
 from bot.domain.errors import Undeliverable
 from bot.domain.posts import Card, Part
 
@@ -17,6 +18,8 @@ MESSAGE_LIMIT = 2000
 NAME_LIMIT, VERDICT_LIMIT, ACTIVITY_LIMIT = 200, 200, 110
 REQUEST_LIMIT = 25 << 20
 SMALL = "-# "
+ORIGIN = f"{SMALL}In <#"
+UNFIT_IN_FILENAME = re.compile(r'[\x00-\x1f\x7f"\\\ud800-\udfff]')  # It travels in a header.
 BUTTON_ID = re.compile(r"openstation:(?P<choice>approve|deny):(?P<approval>[A-Za-z0-9-]+)")
 
 
@@ -25,7 +28,8 @@ class Layout:
     content: str
     filename: str | None = None
     file: bytes = b""
-    approval: str | None = None  # Whose buttons it has.
+    approval: str | None = None
+    decided: bool = False
 
     def uploads(self) -> list[discord.File]:
         return [discord.File(io.BytesIO(self.file), self.filename)] if self.filename else []
@@ -33,7 +37,7 @@ class Layout:
     def buttons(self) -> discord.ui.View:
         """They carry the approval's id and nothing is kept here, so any later process can take the press."""
         view = discord.ui.View(timeout=None)
-        if self.approval:
+        if self.approval and not self.decided:
             for label, style in ("Approve", discord.ButtonStyle.green), ("Deny", discord.ButtonStyle.red):
                 custom_id = f"openstation:{label.lower()}:{self.approval}"
                 view.add_item(discord.ui.Button(label=label, style=style, custom_id=custom_id))
@@ -41,18 +45,17 @@ class Layout:
         return view
 
     def is_shown_by(self, message: discord.Message) -> bool:
-        sizes = [len(self.file)] if self.filename else []
-        return (
-            message.content == self.content
-            and [file.size for file in message.attachments] == sizes  # Discord rewrites file names.
-            and _approval_of(message) == self.approval
-        )
+        if pending := _approval_of(message):
+            return pending == self.approval
+        sizes = [len(self.file)] if self.filename else []  # Not names, which Discord rewrites.
+        return message.content == self.content and [file.size for file in message.attachments] == sizes
 
     def could_grow_from(self, message: discord.Message) -> bool:
         """Whether the message looks like a draft of this text."""
         if self.filename or self.approval or message.attachments or message.components:
             return False
-        has_activity = message.content.rpartition("\n")[2].startswith(SMALL)
+        last_line = message.content.rpartition("\n")[2]
+        has_activity = last_line.startswith(SMALL) and not last_line.startswith(ORIGIN)
         return has_activity or self.content.startswith(message.content.rstrip("`…\n"))
 
 
@@ -74,25 +77,27 @@ async def lay_out(part: Part, channel: int) -> Layout:
     lines = [part.text]
     conversation = Conversation.parse(part.thread)
     if channel not in conversation:  # A private word, sent as a direct message: say what "here" means.
-        lines.append(f"{SMALL}In <#{conversation.channel}>")
+        lines.append(f"{ORIGIN}{conversation.channel}>")
     elif part.draft and part.activity:
         lines.append(SMALL + _line(part.activity, ACTIVITY_LIMIT))
     content = "\n".join(filter(None, lines)).strip()
     if part.file:
-        return Layout(content, part.file.name, await asyncio.to_thread(_read, part.file))
+        return Layout(
+            content, UNFIT_IN_FILENAME.sub("_", part.file.name), await asyncio.to_thread(_read, part.file)
+        )
     return Layout(content or "…")  # Discord takes no empty message.
 
 
 def _card(card: Card) -> Layout:
     heading = f"**Approval** for {_line(card.asker, NAME_LIMIT)} to use {_line(card.tool, NAME_LIMIT)}"
     verdict = f"\n**{_line(card.verdict, VERDICT_LIMIT - 5)}**" if card.verdict else ""
-    approval = None if card.verdict else card.approval
     whole = f"{heading}\n{literal(card.call)}"
     if _width(whole) <= MESSAGE_LIMIT - VERDICT_LIMIT:
-        return Layout(whole + verdict, approval=approval)
+        return Layout(whole + verdict, approval=card.approval, decided=bool(verdict))
     # No excerpt: someone might approve on the strength of a harmless beginning.
     notice = f"{heading}\nThe call is too long to show here. All of it is in the attached file."
-    return Layout(notice + verdict, "call.txt", card.call.encode(errors="backslashreplace"), approval)
+    call = reveal(card.call).encode()
+    return Layout(notice + verdict, "call.txt", call, card.approval, decided=bool(verdict))
 
 
 def _line(text: str, limit: int) -> str:

@@ -46,9 +46,10 @@ class Listener:
 
     async def run(self, gateway_url: str) -> None:
         interactions = Interactions(self._client, self._directory, self._inbox)
+        answering = Background()
         self._client.handlers.update(
             message=self._arrive,
-            interaction=lambda interaction: self._background.start(interactions.answer(interaction)),
+            interaction=lambda interaction: answering.start(interactions.answer(interaction)),
         )
         self._background.start(self._sort())
         self._background.start(register_commands(self._client))
@@ -57,6 +58,7 @@ class Listener:
         finally:
             self._client.handlers.clear()
             await self._background.stop()
+            await answering.stop(grace=1)  # History brings a message back, but not a press.
 
     def _arrive(self, message: discord.Message) -> None:
         if message.author.id != self._client.own_id:

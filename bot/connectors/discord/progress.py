@@ -10,6 +10,7 @@ from bot.connectors.discord.errors import Refused, attempt
 from bot.connectors.discord.ids import Posted
 from bot.connectors.discord.tasks import Background
 from bot.domain.errors import DeliveryError
+from bot.domain.signals import MessageId
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +24,9 @@ class Progress:
         self._background = Background()
 
     @asynccontextmanager
-    async def working(self, posted: Posted) -> AsyncIterator[None]:
+    async def working(self, message: MessageId) -> AsyncIterator[None]:
         done = asyncio.Event()
-        self._background.start(self._show(posted, done))
+        self._background.start(self._show(message, done))
         try:
             yield
         finally:
@@ -34,7 +35,8 @@ class Progress:
     async def close(self) -> None:
         await self._background.stop(grace=1)  # Time to take the last reactions back.
 
-    async def _show(self, posted: Posted, done: asyncio.Event) -> None:
+    async def _show(self, message: MessageId, done: asyncio.Event) -> None:
+        posted = Posted.parse(message)
         try:
             try:
                 await self._react(posted, done)

@@ -43,7 +43,7 @@ class Sender:
 
     async def send(self, part: Part) -> Posted:
         conversation = Conversation.parse(part.thread)
-        if part.private and part.recipient:
+        if part.private and part.recipient and part.recipient.isdecimal():
             try:
                 return await self._send(part, Destination(await self._directory.dm_with(int(part.recipient))))
             except Refused as refusal:

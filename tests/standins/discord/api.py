@@ -12,6 +12,7 @@ from tests.standins.discord.limits import json_response
 from tests.standins.discord.model import Refusal, Violation
 
 MESSAGE = "/channels/{channel}/messages/{message}"
+WAITS = {"429": 0.05, "global 429": 20.0, "long 429": 300.0}
 
 
 @dataclass
@@ -87,8 +88,8 @@ class Api:
     def _respond(self, request, method, call):
         faults = self.faults.get(method.__name__)
         fault = faults.popleft() if faults else None
-        if fault in ("429", "long 429"):
-            return limits.too_many(0.05 if fault == "429" else 300.0)
+        if fault in WAITS:
+            return limits.too_many(WAITS[fault], is_global=fault == "global 429")
         if fault in ("500", "503"):
             return json_response({"message": f"{fault}: Server Error", "code": 0}, int(fault))
         try:

@@ -135,7 +135,7 @@ class DiscordStandIn:
         return await self.interactions.start(COMMAND, self.world.user(user), home, data)
 
     def fail_posts(self, *faults):
-        """It also takes "503", which discord.py does not retry, and "long 429"."""
+        """It also takes "503", which discord.py does not retry, "long 429" and "global 429"."""
         self.api.fail("create_message", *faults)
 
     async def disconnect(self):
