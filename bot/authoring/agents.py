@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -55,9 +54,9 @@ def add_agent(
         if source or not existing:
             text = converted_charter(source, name) if source else blank_charter(name)
             changes[existing or f"{CHARTERS}/{name}.md"] = text.encode()
-        steps = [f"wrote {file}" for file in changes] + (
-            [f"kept {existing}"] if existing and not source else []
-        )
+        steps = [f"wrote {file}" for file in changes]
+        if existing and not source:
+            steps.append(f"kept {existing}")
         entry: Entry = {
             "default": default,
             "channels": list(dict.fromkeys(channels)),
@@ -96,29 +95,37 @@ def edit_agent(root: Path, name: str, editor: str) -> Outcome:
     if not (file := _charter_file(before, name)):
         raise unknown_agent(before, name)
     original = _read(root, file)
-    draft = Path(tempfile.mkdtemp(prefix="openstation-")) / Path(file).name
-    draft.write_bytes(original)
-    # Like git, let the shell read the variable: it may hold arguments, as in `code --wait`.
-    status = subprocess.run(f"{editor} {shlex.quote(str(draft))}", shell=True, check=False).returncode
-    edited = draft.read_bytes() if draft.exists() else original
+    status, edited = _run_editor(editor, Path(file).name, original)
     try:
         if status:
             raise Refused(f"The editor ({editor}) ended with status {status}. Check $VISUAL and $EDITOR.")
         if edited == original:
-            outcome = Outcome([f"{file} is unchanged"], before.problems)
-        else:
-            with exclusively(root):
-                if _read(root, file) != original:
-                    raise Refused(f"{file} was changed by something else meanwhile.")
-                elsewhere = [error for error in before.errors if error.file != file]
-                outcome = Outcome([f"wrote {file}"], apply(root, {file: edited}, tolerated=elsewhere))
+            return Outcome([f"{file} is unchanged"], before.problems)
+        with exclusively(root):
+            if _read(root, file) != original:
+                raise Refused(f"{file} was changed by something else meanwhile.")
+            elsewhere = [error for error in before.errors if error.file != file]
+            problems = apply(root, {file: edited}, tolerated=elsewhere)
     except StationError as error:
-        if edited != original:
-            raise StationError(f"{error} Your version is in {draft}") from error
-        shutil.rmtree(draft.parent)
-        raise
-    shutil.rmtree(draft.parent)
-    return outcome
+        if edited == original:
+            raise
+        raise StationError(f"{error} Your version is in {_rescue(edited)}") from error
+    return Outcome([f"wrote {file}"], problems)
+
+
+def _run_editor(editor: str, name: str, content: bytes) -> tuple[int, bytes]:
+    with tempfile.TemporaryDirectory(prefix="openstation-") as folder:
+        draft = Path(folder) / name
+        draft.write_bytes(content)
+        # Like git, let the shell read the variable: it may hold arguments, as in `code --wait`.
+        status = subprocess.run(f"{editor} {shlex.quote(str(draft))}", shell=True, check=False).returncode
+        return status, draft.read_bytes() if draft.exists() else content
+
+
+def _rescue(content: bytes) -> str:
+    with tempfile.NamedTemporaryFile(prefix="openstation-", suffix=".md", delete=False) as file:
+        file.write(content)
+    return file.name
 
 
 def _manifest_text(found: Survey) -> ManifestText:

@@ -20,25 +20,17 @@ IGNORED = {
     "memory": "An agent remembers through its space's notes.",
 }
 KEYS = (
-    *(
-        "name",
-        "description",
-        "tools",
-        "disallowedTools",
-        "model",
-        "maxTurns",
-        "skills",
-        "mcpServers",
-        "effort",
-    ),
-    *("background", "isolation", "color", "initialPrompt", *IGNORED),
-)
+    "name", "description", "tools", "disallowedTools", "model", "maxTurns", "skills", "mcpServers", "effort",
+    "background", "isolation", "color", "initialPrompt", *IGNORED,
+)  # fmt: skip
 KEY_LINE = re.compile(rf"""^["']?({"|".join(KEYS)})["']? *:""", re.MULTILINE)
 TOOL_KEYS = ("tools", "disallowedTools")
 TOOL = re.compile(r"(?:[^\s,()]|\((?:[^()]|\([^()]*+\))*+\)?)++")
 
 
 def parse_charter(document: Document) -> Charter:
+    if not document.text.strip():  # As a save that was cut short leaves it. It would offer every tool.
+        raise Unreadable("The file is empty. Write the charter, or delete the file.")
     front, prompt = split_frontmatter(document.text)
     fields = _read_fields(document, front or "")
     for key in fields:

@@ -12,6 +12,7 @@ TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}:,\n]|[^][{}:,"\s]+')
 CAUSES = (
     (r"//|/\*|#", "JSON has no comments. Remove this one."),
     (r"['“”‘’]", 'JSON takes only straight double quotes. Replace these with ".'),
+    (r"```", "A Markdown fence was pasted in with the text. Remove it."),
     (r"\xa0", "There are no-break spaces here. Use ordinary ones."),
 )
 

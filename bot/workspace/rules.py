@@ -8,44 +8,18 @@ from bot.workspace.documents import Document
 from bot.workspace.spelling import suggest
 
 TOOLS = (
-    *(
-        "Agent",
-        "AskUserQuestion",
-        "Bash",
-        "Edit",
-        "Glob",
-        "Grep",
-        "LSP",
-        "Monitor",
-        "NotebookEdit",
-        "PowerShell",
-    ),
-    *("Read", "SendMessage", "Skill", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch", "Write"),
-    *(
-        "CronCreate",
-        "CronDelete",
-        "CronList",
-        "EnterPlanMode",
-        "ExitPlanMode",
-        "EnterWorktree",
-        "ExitWorktree",
-    ),
-    *("TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate"),
-    *(
-        "ListAgents",
-        "ListMcpResourcesTool",
-        "ReadMcpResourceTool",
-        "ReportFindings",
-        "ScheduleWakeup",
-        "Workflow",
-    ),
-    *("Task", "MultiEdit", "BashOutput", "KillShell"),  # Older names, still common in settings files.
-)
+    "Agent", "AskUserQuestion", "Bash", "CronCreate", "CronDelete", "CronList", "Edit", "EnterPlanMode",
+    "EnterWorktree", "ExitPlanMode", "ExitWorktree", "Glob", "Grep", "ListAgents", "ListMcpResourcesTool",
+    "LSP", "Monitor", "NotebookEdit", "PowerShell", "Read", "ReadMcpResourceTool", "ReportFindings",
+    "ScheduleWakeup", "SendMessage", "Skill", "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop",
+    "TaskUpdate", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch", "Workflow", "Write",
+    "BashOutput", "KillShell", "MultiEdit", "Task",  # Older names, still common in settings files.
+)  # fmt: skip
 STATION = "mcp__station__"
 STATION_TOOLS = (
-    *("note_file", "note_search", "note_update", "attach", "remind", "checkout"),
-    *("tasks_get", "tasks_send", "wait_for_task", "run_workflow"),
-)
+    "note_file", "note_search", "note_update", "attach", "remind", "checkout", "tasks_get", "tasks_send",
+    "wait_for_task", "run_workflow",
+)  # fmt: skip
 PATH_RULE_FOR = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read", "Grep": "Read"}
 
 

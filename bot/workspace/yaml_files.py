@@ -16,11 +16,12 @@ from bot.workspace.text import MAX_BYTES, MAX_DEPTH, Unreadable, check_limits
 
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
-NO_BREAK_SPACES = "This line is indented with no-break spaces. Use ordinary ones."
+NO_BREAK_SPACES = "There are no-break spaces here. Use ordinary ones."
 UNQUOTED_HASH = 'YAML reads an unquoted # as the start of a comment. Quote the name: "#eng".'
 CAUSES = (
     (r"^ *\t", "This line is indented with a tab, which YAML forbids. Use spaces."),
-    (r"^ *\xa0", NO_BREAK_SPACES),
+    (r"^[ -]*\xa0|:\xa0", NO_BREAK_SPACES),
+    (r"^```", "A Markdown fence was pasted in with the text. Remove it."),
     (r"^(<{7}|={7}|>{7})", "A merge conflict is left in the file. Resolve it."),
     (r"[\[ ,]\*\s*($|[],}#])", 'YAML reads an unquoted * as an alias. Quote it: "*".'),
     (r"[\[ ,]@", "A value cannot start with an unquoted @. Leave it out, or quote the value."),

@@ -206,4 +206,3 @@ def test_an_edit_that_fails_changes_nothing_and_is_not_lost(folder, editor, says
     draft = Path(re.search(r"Your version is in (.*)", str(refusal.value))[1])
     assert draft.read_text() == "---\n"
     draft.unlink()
-    draft.parent.rmdir()

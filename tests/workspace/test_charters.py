@@ -96,6 +96,7 @@ mcpServers:
         (charter("maxTurns: lots"), "whole number"),
         (charter("mcpServers: {station: {command: x}}"), "is taken"),
         ("---\ntools: Read\nHelp.", "never closed"),
+        ("\n", "empty"),
     ],
 )
 def test_a_fault_stops_the_load_only_in_a_charter_that_the_manifest_uses(folder, text, says):

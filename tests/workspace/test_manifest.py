@@ -32,7 +32,7 @@ def test_every_key_has_its_line(folder):
     assert lines[SETTINGS, "permissions.allow.1"] == 5
     assert lines[SETTINGS, "permissions.deny"] == 7
     assert lines[CHARTER, "tools"] == 4
-    assert lines[PROFILE, "tools"] == 2
+    assert lines[PROFILE, "tools"] == 3
 
 
 def test_problems_of_every_kind_are_reported_together(folder):
