@@ -92,13 +92,23 @@ async def test_a_token_reset_before_a_new_session_ends_it_with_the_fix(chat):
 async def test_it_is_connected_as_soon_as_its_servers_are_and_loses_nothing_before(chat, eng):
     chat.gateway.holds_server_back = True
     async with Bot(chat) as bot:
+        bot.connector._client._connection.guild_ready_timeout = 3600  # The library would wait for more.
         bot.start()
         await until(lambda: chat.listening)
         early = await bot.hears("maya", eng, f"<@&{chat.world.bot.roles[0]}> early")
+        assert bot.inbox.changes == []
         chat.gateway.release_server()
-        await until(lambda: bot.inbox.changes)
+        await until(lambda: bot.inbox.changes == ["connected"])
         assert (early.text, early.place.name, early.author.groups) == ("early", "eng", {"everyone"})
-        assert not bot.connector._client.is_ready()  # The library is still waiting for more servers.
+
+
+async def test_a_server_that_is_late_holds_up_no_other_and_calls_for_a_catch_up(chat):
+    chat.gateway.holds_server_back = True
+    async with Bot(chat) as bot:
+        bot.connector._client._connection.guild_ready_timeout = 0.01
+        await bot.listen()
+        chat.gateway.release_server()
+        await until(lambda: bot.inbox.changes == BACK)
 
 
 async def test_a_server_that_comes_back_after_an_outage_of_its_own_calls_for_a_catch_up(chat, bot):

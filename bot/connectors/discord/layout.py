@@ -82,9 +82,8 @@ async def lay_out(part: Part, channel: int) -> Layout:
         lines.append(SMALL + _line(part.activity, ACTIVITY_LIMIT))
     content = "\n".join(filter(None, lines)).strip()
     if part.file:
-        return Layout(
-            content, UNFIT_IN_FILENAME.sub("_", part.file.name), await asyncio.to_thread(_read, part.file)
-        )
+        filename = UNFIT_IN_FILENAME.sub("_", part.file.name)
+        return Layout(content, filename, await asyncio.to_thread(_read, part.file))
     return Layout(content or "…")  # Discord takes no empty message.
 
 

@@ -15,6 +15,7 @@ import discord
 
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory, Location
+from bot.connectors.discord.errors import describe
 from bot.connectors.discord.gateway import Gateway
 from bot.connectors.discord.ids import Conversation
 from bot.connectors.discord.interactions import Interactions, register_commands
@@ -89,7 +90,9 @@ class Listener:
                 async with self._slots:
                     return await self._inbox.accept(signal)
             except Exception as error:
-                log.warning("Could not store Discord message %s (%r); trying again.", signal.id, error)
+                log.warning(
+                    "Could not store Discord message %s (%s); trying again.", signal.id, describe(error)
+                )
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)
 

@@ -124,11 +124,11 @@ class Sender:
                 and self._keys.get(message.id, part.key) == part.key
                 and (message.reference and message.reference.message_id) == to.quoting
             ]
-        same = (message for message in candidates if layout.is_shown_by(message))
-        drafts = (
-            m for m in candidates[:1] if m.created_at >= part.unsure_since and layout.could_grow_from(m)
-        )
-        return next(same, None) or next(drafts, None)
+        if same := discord.utils.find(layout.is_shown_by, candidates):
+            return same
+        # A conversation's posts go out in order, so only the very next message can be a draft of this one.
+        first = next((message for message in candidates if message.created_at >= part.unsure_since), None)
+        return first if first and layout.could_grow_from(first) else None
 
     def _has_room_for_draft(self, channel: int) -> bool:
         times = self._draft_times.setdefault(channel, deque(maxlen=DRAFTS_PER_WINDOW))

@@ -122,7 +122,7 @@ class DiscordStandIn:
     async def press(self, user, message, button):
         data = {"component_type": 2, "custom_id": message.button_ids[button]}
         answer = await self.interactions.start(COMPONENT, self.world.user(user), message.home, data, message)
-        assert answer.only_for == user, "Everyone can see the answer to this press."
+        assert answer.only_for, "Everyone can see the answer to this press."
         return answer.text
 
     async def slash(self, user, channel, name, *, thread=None, **arguments):

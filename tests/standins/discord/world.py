@@ -30,8 +30,8 @@ class World:
         self.link_signature = self.clock.snowflake()
         self.publish = lambda event, data, intent: None
 
-    def user(self, name):
-        return next(user for user in self.users.values() if user.name == name)
+    def user(self, id_or_name):
+        return self.users.get(id_or_name) or {user.name: user for user in self.users.values()}[id_or_name]
 
     def channel(self, channel_id):
         if channel_id not in self.channels:
