@@ -64,7 +64,7 @@ class Calls:
         expected = self._open[call.id]
         if expected in (Fate.WALLED, Fate.DENIED):
             return expected
-        if decision == "accept":
+        if decision == "accept" or notes.get("call_ended") == "stopped_during_run":
             return Fate.FAILED
         if notes.get("call_ended") == "target_unavailable":
             return Fate.DENIED

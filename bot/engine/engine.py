@@ -17,7 +17,7 @@ from bot.engine.endings import Halt
 from bot.engine.launch import Machine
 from bot.engine.process import Process
 from bot.engine.sandbox import sandbox_fault
-from bot.engine.scratch import sweep
+from bot.engine.scratch import TEMPORARY, sweep
 from bot.workspace.manifest import Provider
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Engine:
         """`secrets` are files outside the workspace that no turn may read, such as an `--env-file`."""
         fault = sandbox_fault(environment.general(environ)["PATH"], state.resolve().parent.parent)
         self.warnings: tuple[str, ...] = (f"Bash is withheld: {fault}",) if fault else ()
-        self._machine = Machine(state.resolve(), environ, tuple(secrets), has_sandbox=not fault)
+        self._machine = Machine(state.resolve(), environ, (*secrets, TEMPORARY), has_sandbox=not fault)
         self._transcripts = transcripts
         self._running: set[Process] = set()
         self._chores: set[asyncio.Task[None]] = set()

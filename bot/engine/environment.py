@@ -9,7 +9,7 @@ from bot.workspace.manifest import Provider
 
 KEY = "ANTHROPIC_API_KEY"
 
-_SYSTEM = re.compile(r"PATH|LANG|LC_\w+|TZ|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy)")
+_SYSTEM = re.compile(r"LANG|LC_\w+|TZ|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy)")
 _MODELS = re.compile(r"ANTHROPIC_(MODEL|SMALL_FAST_MODEL|DEFAULT_[A-Z]+_MODEL)")
 _ANTHROPIC = re.compile(
     r"ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_CLIENT_(CERT|KEY\w*)"
@@ -48,7 +48,9 @@ def missing_key(environ: Mapping[str, str], provider: Provider | None) -> str | 
 
 def general(environ: Mapping[str, str]) -> dict[str, str]:
     """What any program may know."""
-    return {"PATH": os.defpath, **_matching(environ, _SYSTEM, _MODELS)}
+    folders = environ.get("PATH", os.defpath).split(os.pathsep)
+    path = os.pathsep.join(filter(os.path.isabs, folders))  # A relative one would be inside the space.
+    return {**_matching(environ, _SYSTEM, _MODELS), "PATH": path}
 
 
 def model_access(environ: Mapping[str, str], provider: Provider | None) -> dict[str, str]:

@@ -78,8 +78,8 @@ class Process:
             raise
         finally:
             self._turn = None
-            outcome = await turn.finish()
-        return outcome
+            await turn.finish()
+        return turn.outcome
 
     async def close(self) -> None:
         try:

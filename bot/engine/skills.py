@@ -14,7 +14,9 @@ from typing import Any
 
 import yaml
 
+from bot.workspace.frontmatter import split_frontmatter
 from bot.workspace.model import SKILLS
+from bot.workspace.text import Unreadable, read_text
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,6 @@ _KEPT = (
     *("description", "when_to_use", "argument-hint", "arguments", "disable-model-invocation"),
     *("disallowed-tools", "context", "agent", "model", "effort"),
 )
-_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ def read_skills(root: Path) -> dict[str, Skill]:
     for file in sorted((root / SKILLS).glob("*/SKILL.md")):
         try:
             skills[file.parent.name] = _read(file)
-        except (OSError, UnicodeError) as error:
-            log.warning("The skill %s is left out: %s", file, error)
+        except Unreadable as error:
+            log.warning("The skill %s is left out. %s", file, error)
     return skills
 
 
@@ -60,13 +61,9 @@ def with_skills(prompt: str, names: Iterable[str], skills: Mapping[str, Skill]) 
 
 
 def _read(file: Path) -> Skill:
-    raw = file.read_bytes()
-    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig").replace(
-        "\r\n", "\n"
-    )
-    found = _HEADER.match(text)
-    body = text[found.end() if found else 0 :].strip().replace("${CLAUDE_SKILL_DIR}", str(file.parent))
-    header = {"description": body.partition("\n")[0], **(_parse(found[1]) if found else {})}
+    front, body = split_frontmatter(read_text(file))
+    body = body.replace("${CLAUDE_SKILL_DIR}", str(file.parent))
+    header = {"description": body.partition("\n")[0], **_parse(front or "")}
     return Skill(header, f"Base directory for this skill: {file.parent}\n\n{body}")
 
 

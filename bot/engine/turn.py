@@ -42,6 +42,7 @@ class Turn:
         self._ending: tuple[Ending, str] | None = None  # Set when the station ends the turn, not the model.
         self._api_error: str | None = None
         self._total_before = self._total = 0.0
+        self._in_line: set[str] = set()  # Messages that were sent, and not yet taken up.
         self._rounds = 0
         self._message, self._text = "", ""
         self._gap, self._has_written = "", False
@@ -53,7 +54,8 @@ class Turn:
             if self._request.bookmark:
                 await self._begin(self._request.bookmark)
             await self._say(self._request.prompt)
-        waits = [asyncio.create_task(event.wait()) for event in (stop, self._broken, self._pipe.ended)]
+        events = (stop, self._broken, self._pipe.ended)
+        waits: list[asyncio.Future[Any]] = [asyncio.create_task(event.wait()) for event in events]
         try:
             await asyncio.wait([self._result, *waits], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -68,9 +70,12 @@ class Turn:
                 await self._read_total()
                 await asyncio.shield(self._result)
 
-    async def finish(self) -> Outcome:
+    async def finish(self) -> None:
         with self._failing_closed():
             await self._calls.abandon()
+
+    @property
+    def outcome(self) -> Outcome:
         before = self._request.bookmark
         ending, cause = self._ending or ending_of(
             self._result.result(), self._api_error, is_resumed=bool(before)
@@ -97,10 +102,12 @@ class Turn:
                     for block in blocks:
                         if block["type"] == "tool_result":
                             await self._calls.finish(block, notes.get(block["tool_use_id"], {}))
+                case {"type": "command_lifecycle", "state": state} if state != "queued":
+                    self._in_line.discard(frame["command_uuid"])
                 case {"type": "result"} if not self._result.done():
                     self._total = max(self._total, frame["total_cost_usd"])
                     # An operator's hook can stop the loop with a follow-up still in line. The turn goes on.
-                    if self._ending or not frame.get("queued_turn_count"):
+                    if self._ending or not self._in_line:
                         self._result.set_result(frame)
 
     async def _store(self, session: str, branch: str, entries: list[Entry]) -> None:
@@ -195,10 +202,9 @@ class Turn:
 
     async def _say(self, text: str) -> None:
         """`client_composed` keeps `@/a/file` and `/clear` as plain text."""
-        message = {"role": "user", "content": text if text.strip() else "(no text)"}
-        await self._pipe.send(
-            {"type": "user", "uuid": str(uuid.uuid4()), "message": message, "client_composed": True}
-        )
+        id, message = str(uuid.uuid4()), {"role": "user", "content": text if text.strip() else "(no text)"}
+        self._in_line.add(id)
+        await self._pipe.send({"type": "user", "uuid": id, "message": message, "client_composed": True})
 
     async def _read_total(self) -> float:
         self._total = float((await self._pipe.ask("get_usage"))["session"]["total_cost_usd"])

@@ -1,5 +1,6 @@
 """The settings that Claude Code is given: a turn's authority, cut down to fit inside its walls."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -52,7 +53,7 @@ def settings(brief: Brief, walls: Walls, sandbox: Mapping[str, Any] | None) -> d
             "deny": [
                 *authority.deny,
                 *(_rule("Edit", folder, "**") for folder in walls.read_only),
-                *(_rule("Read", secret) for secret in walls.secrets),
+                *(_rule("Read", secret) for secret in walls.secrets_inside),
                 "Agent(statusline-setup)",
             ],
         },
@@ -99,15 +100,12 @@ def sandbox(
 
 def _clipped(rule: str, walls: Walls) -> list[str]:
     """The part of an allow rule that lies inside the walls. The sandbox opens what `Edit(path)` allows."""
-    found = re.fullmatch(r"\s*Edit\((//|~/|(?:\./)?\.\./)(.*)\)\s*", rule, re.DOTALL)
-    if not found:
+    found = re.fullmatch(r"\s*Edit\(\s*(.*?)\s*\)\s*", rule, re.DOTALL)
+    if not found or not (found[1].startswith(("/", "~")) or ".." in found[1].split("/")):
         return [rule]
-    anchor, rest = found.groups()
-    if anchor == "~/":
+    if found[1].startswith("~"):
         return []
-    pattern = [] if anchor == "//" else list(walls.space.parent.parts[1:])
-    for part in rest.split("/"):
-        pattern = pattern[:-1] if part == ".." else [*pattern, part]
+    pattern = posixpath.normpath(posixpath.join(_escaped(str(walls.space)), found[1])).strip("/").split("/")
     return [
         _rule("Edit", folder, *below)
         for folder in walls.writable

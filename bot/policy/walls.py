@@ -55,6 +55,11 @@ class Walls:
     def readable(self) -> tuple[Path, ...]:
         return (*self.writable, *self.read_only)
 
+    @property
+    def secrets_inside(self) -> tuple[Path, ...]:
+        """Those that a search of an open folder would come across."""
+        return tuple(secret for secret in self.secrets if _within(secret, self.readable))
+
     def may_read(self, path: Path) -> bool:
         path = _real(self.space / path)
         return _within(path, self.readable) and not _within(path, self.secrets)

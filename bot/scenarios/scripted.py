@@ -175,7 +175,7 @@ class _Reply:
         self._http, self._request, self._usage = http, request, dict(usage)
         self._content: list[Json] = []
         self._in_text = False
-        self._message = {
+        self._message: Json = {
             "id": f"msg_{uuid.uuid4().hex}",
             "type": "message",
             "role": "assistant",

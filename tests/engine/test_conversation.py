@@ -10,7 +10,7 @@ from bot.engine.contract import Bookmark, Ending, Fate, Request, StationTool, To
 from bot.engine.launch import Machine
 from bot.engine.process import Process
 from bot.scenarios.scripted import Fail, Use
-from tests.engine.rig import Listener, charter, delegate, read
+from tests.engine.rig import Listener, charter, delegate, read, write
 
 SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
 
@@ -52,6 +52,15 @@ async def test_a_conversation_resumes_from_the_store_alone_and_each_turn_costs_i
     assert changed.tools == ["Read"]
     assert first.cost == pytest.approx(3 * second.cost) and second.cost > 0
     assert second.bookmark == Bookmark(first.bookmark.session, pytest.approx(first.cost + second.cost))
+
+
+async def test_a_long_prompt_and_a_large_call_pass_through_whole(rig, model):
+    text = "Ünïcode ✓ and more. " * 60_000
+
+    await rig.attempt(rig.brief(allow=("Write",)), write("long.md", text), prompt=text[:200_000])
+
+    assert text[:200_000] in model.requests[0].last
+    assert (rig.space / "long.md").read_text() == text
 
 
 async def test_the_first_request_is_small(rig, model):

@@ -1,0 +1,146 @@
+"""Stops, cancellations and kills leave nothing running and lose nothing that was stored."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+
+from bot.engine.contract import Bookmark, Ending, Fate, StationTool
+from bot.scenarios.scripted import Hold, Use
+from tests.engine.rig import Listener, bash, delegate, processes_in, write
+from tests.support import REPOSITORY, clean_env, need, until
+
+LONG = bash("sleep 300 & echo once >> started; sleep 300")
+
+
+@pytest.fixture(params=["sandboxed", "bare"])
+def kind(request):
+    if request.param == "sandboxed":
+        need("bwrap", "socat")
+    return request.param
+
+
+def shell(rig, kind):
+    return rig.brief(tools=None, allow=("Bash",), sandbox={"enabled": kind == "sandboxed"})
+
+
+@asynccontextmanager
+async def station(rig, kind):
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "tests.engine.station", rig.outside, rig.model.url, rig.model.key, kind),
+        cwd=REPOSITORY,
+        env=clean_env(rig.home),
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        process.kill()
+        await process.wait()
+
+
+async def test_stop_ends_a_command_and_its_children_and_the_conversation_goes_on(rig, model, kind):
+    stop, host = asyncio.Event(), Listener()
+    model.will([LONG, bash("touch later")])
+    turn = asyncio.create_task(rig.run(shell(rig, kind), host=host, stop=stop))
+    await until((rig.space / "started").exists)
+
+    stop.set()
+    stopped = await turn
+
+    assert (stopped.ending, host.fates) == (Ending.STOPPED, [Fate.FAILED, Fate.DENIED])
+    await until(lambda: not processes_in(rig.space), seconds=10)
+    assert [file.name for file in rig.space.iterdir() if file.is_file()] == ["started"]
+    later = await rig.run(bookmark=stopped.bookmark)
+    assert "sleep 300" in model.requests[-1].transcript
+    assert stopped.cost == pytest.approx(later.cost)
+
+
+async def test_stop_ends_a_turn_whatever_it_is_waiting_for(rig, model):
+    never, waiting = asyncio.Event(), []
+
+    async def wait(_):
+        waiting.append(True)
+        await never.wait()
+
+    tools = [StationTool("wait", "Waits.", {}, wait)]
+    brief = rig.brief(mode="default", allow=("mcp__station__wait",))
+    for steps, fates in [
+        ([Hold(never, after="So far")], []),
+        ([delegate(), write("plan.md")], [Fate.FAILED, Fate.DENIED]),
+        ([Use("mcp__station__wait")], [Fate.FAILED]),
+    ]:
+        stop, host = asyncio.Event(), Listener(verdict=wait)
+        waiting.clear()
+        model.will(*steps)
+        turn = asyncio.create_task(rig.run(brief, host=host, stop=stop, tools=tools))
+        await until(lambda host=host: waiting or host.pieces)
+        stop.set()
+        assert ((await turn).ending, host.fates) == (Ending.STOPPED, fates)
+
+    model.requests.clear()
+    assert ((await rig.run(stop=stop)).ending, model.requests) == (Ending.STOPPED, [])
+
+
+async def test_cancelling_a_turn_kills_its_process_and_removes_its_files(rig, model, kind):
+    host = Listener()
+    model.will(LONG)
+    turn = asyncio.create_task(rig.run(shell(rig, kind), host=host))
+    await until((rig.space / "started").exists)
+
+    turn.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await turn
+
+    await until(lambda: not processes_in(rig.space), seconds=10)
+    assert host.fates == [Fate.FAILED]
+    assert list((rig.state / "engine").iterdir()) == []
+
+
+async def test_a_process_that_dies_fails_its_turn(rig, model):
+    model.will(Hold(asyncio.Event()))
+    turn = asyncio.create_task(rig.run())
+    await until(lambda: model.requests)
+
+    for id in processes_in(rig.space):
+        os.kill(id, signal.SIGKILL)
+
+    assert (await turn).ending == Ending.FAILED
+
+
+async def test_a_killed_station_takes_its_engine_along_and_the_turn_resumes(rig, model, kind):
+    model.will(LONG)
+    async with station(rig, kind):
+        await until((rig.space / "started").exists)
+        rig.engine()
+        assert list((rig.state / "engine").iterdir()), "Another station's files are left alone."
+    await until(lambda: not processes_in(rig.space), seconds=10)
+
+    for line in (rig.outside / "transcripts").read_text().splitlines():
+        await rig.transcripts.append(*json.loads(line))
+    engine = rig.engine()
+    assert list((rig.state / "engine").iterdir()) == []
+    bookmark = Bookmark((rig.outside / "session").read_text())
+    outcome = await rig.run(shell(rig, kind), "Carry on.", bookmark=bookmark, engine=engine)
+
+    assert (outcome.ending, len(model.requests)) == (Ending.ANSWERED, 2)
+    assert "Deploy the site." in model.requests[1].transcript and "sleep 300" in model.requests[1].transcript
+    assert (rig.space / "started").read_text() == "once\n"
+
+
+async def test_signals_to_the_stations_process_group_do_not_reach_the_engine(rig, model):
+    signalled = asyncio.Event()
+    model.will(Hold(signalled, then=bash("touch alive")), Hold(asyncio.Event()))
+    async with station(rig, "bare") as process:
+        await until(lambda: model.requests)
+        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, signal.SIGTERM)
+        signalled.set()
+        await until(lambda: len(model.requests) == 2)
+    await until(lambda: not processes_in(rig.space), seconds=10)
+
+    assert (rig.space / "alive").exists()
