@@ -146,12 +146,13 @@ def forget(context: typer.Context, path: NotePath, space: SpaceName = None, as_j
 @contextmanager
 def _open(context: typer.Context, space: str | None) -> Iterator[Opened]:
     from bot.notes import Notes
-    from bot.workspace import load
+    from bot.workspace import load, read_environment
 
     workspace = load(workspace_root(context))
     name = _choose(workspace, space)
     declared = workspace.manifest.spaces.get(name)
-    with closing(Notes(workspace.root, progress=_progress)) as notes:
+    environment = read_environment(workspace.root)
+    with closing(Notes(workspace.root, environment=environment, progress=_progress)) as notes:
         yield Opened(notes, name, declared.reads if declared else ())
 
 

@@ -14,6 +14,7 @@ BUDGET = 2000
 _MOST_TERMS = 24
 _WANTED = "(:type IS NULL OR folded_type = :type) AND (:state IS NULL OR state = :state)"
 _SUPERSEDED = "EXISTS (SELECT 1 FROM successions WHERE old = notes.path)"
+ELIGIBLE = f"({_WANTED} OR {_SUPERSEDED})"  # It is a superseded note's successor that must pass the filter.
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,21 @@ class Candidate:
     note: sqlite3.Row
     """The note to show. If the part is from a superseded note, this is its successor."""
     outdated: bool
+    part: int
     heading: str
     terms: str
     text: str
+    closest: tuple[float, int] = (0, 0)
+    """In a search by meaning, the cosine and the first line of the passage nearest to the query."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.space, self.note["path"]
+
+    @property
+    def standing(self) -> float:
+        """A note that its author has deprecated, without naming a successor, counts for less."""
+        return 0.5 if self.note["deprecated"] else 1
 
 
 @dataclass
@@ -58,8 +71,8 @@ def find(index: Index, space: str, terms: list[str], wanted: Filter, count: int)
     query = "SELECT term, doc FROM vocabulary WHERE term IN (SELECT value FROM json_each(?))"
     holding = Counter(dict(index.db.execute(query, [json.dumps(terms, ensure_ascii=False)])))
     parts: dict[int, None] = {}
-    for match in _matches(holding):
-        parts |= dict.fromkeys(_best_parts(index, match, wanted, count))
+    for fallback, match in enumerate(_matches(holding)):
+        parts |= dict.fromkeys(best_parts(index, match, wanted, count // 3 if fallback else count))
     totals = index.db.execute("SELECT parts, length FROM totals").fetchone()
     return Found(list(load(index, space, parts, wanted)), holding, *totals)
 
@@ -73,7 +86,7 @@ def load(index: Index, space: str, parts: Iterable[int], wanted: Filter) -> Iter
             row = index.db.execute(
                 "SELECT heading, terms, text FROM parts WHERE rowid = ?", [part]
             ).fetchone()
-            yield Candidate(space, note, bool(successors), *row)
+            yield Candidate(space, note, bool(successors), part, *row)
 
 
 def newest(index: Index, wanted: Filter, count: int) -> list[sqlite3.Row]:
@@ -92,20 +105,19 @@ def _matches(holding: Counter[str]) -> list[str]:
         if total <= BUDGET or not rare:
             rare.append(term)
     if total <= BUDGET:
-        return [_join("OR", terms)] if terms else []
+        return [join("OR", terms)] if terms else []
     common = terms[len(rare) :]
-    driven = f"{_join('OR', rare)} AND {_join('OR', terms)}" if common else _join("OR", rare)
-    return [driven, f"heading: {_join('AND', terms[:2])}", *([_join("AND", common[:3])] if common else [])]
+    driven = f"{join('OR', rare)} AND {join('OR', terms)}" if common else join("OR", rare)
+    return [driven, f"heading: {join('AND', terms[:2])}", *([join("AND", common[:3])] if common else [])]
 
 
-def _join(operator: str, terms: list[str]) -> str:
+def join(operator: str, terms: list[str]) -> str:
     return "(" + f" {operator} ".join(f'"{term}"' for term in terms) + ")"  # A term never holds a quote.
 
 
-def _best_parts(index: Index, match: str, wanted: Filter, count: int) -> list[int]:
+def best_parts(index: Index, match: str, wanted: Filter, count: int) -> list[int]:
     """The best part of each of the best notes. When too many match, the latest to be indexed are scored."""
-    narrowed = f"""AND EXISTS (SELECT 1 FROM notes WHERE id = parts.rowid >> {PART_BITS}
-                               AND ({_WANTED} OR {_SUPERSEDED}))"""
+    narrowed = f"AND EXISTS (SELECT 1 FROM notes WHERE id = parts.rowid >> {PART_BITS} AND {ELIGIBLE})"
     query = f"""
         WITH scored AS MATERIALIZED (
             SELECT rowid AS part, bm25(parts, 2.0) AS cost FROM parts

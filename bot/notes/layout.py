@@ -1,6 +1,7 @@
 """Which files of a space are notes, and what a new note is called."""
 
 import itertools
+import posixpath
 import re
 import secrets
 import unicodedata
@@ -22,6 +23,11 @@ _SPACE = re.compile(r"(?:_private/|(?!_private$))[^./\0][^/\0]*", re.IGNORECASE)
 def check_space(name: str) -> None:
     if not _SPACE.fullmatch(name):
         raise NoteError("A space is a folder directly below spaces/, or below spaces/_private/.")
+
+
+def prefix(home: str, space: str) -> str:
+    """What leads from one space's folder into another's."""
+    return "" if space == home else posixpath.relpath(f"/{space}", f"/{home}") + "/"
 
 
 def holds_notes(folder: str) -> bool:

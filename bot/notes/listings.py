@@ -39,7 +39,7 @@ def update_index(space: Space, *, filed: str | None = None) -> None:
             changes = {}
     if changes and (text := _read(space, INDEX, _NEW_INDEX)) is not None:
         _write(space, INDEX, text, _relisted(text, changes))
-    space.ask(Index.mark_listed)
+    space.ask(Index.mark_listed, catch_up=False)
 
 
 def log_entry(kind: str, path: str, title: str, by: Provenance, supersedes: str | None) -> tuple[str, str]:
@@ -81,23 +81,28 @@ def strike(space: Space, path: str) -> None:
 
 def _relisted(text: str, changes: dict[str, tuple[Entry | None, Entry | None]]) -> str:
     paths = {_link(path): path for path in changes}
-    listed = set()
-    lines = []
-    for line in text.split("\n"):
-        link = _LINKED.search(line)
-        if link and (path := paths.get(link[1])):
-            listed.add(path)
-            old, new = changes[path]
-            if old and line.rstrip("\r") == _line(path, old):
-                if not new:
-                    continue
-                line = line.replace(_line(path, old), _line(path, new))
-            elif old and new:  # A person has reworded the line, so only its title is ours.
-                line = line.replace(f"[{_escape(old[0])}](", f"[{_escape(new[0])}](", 1)
-        lines.append(line)
-    text = "\n".join(lines)
-    added = [_line(path, new) for path, (_, new) in changes.items() if new and path not in listed]
+    unlisted = {path: new for path, (_, new) in changes.items() if new}
+    pieces, done = [], 0
+    for link in _LINKED.finditer(text):
+        path = paths.get(link[1])
+        if not path:
+            continue
+        unlisted.pop(path, None)
+        old, new = changes[path]
+        if old and link.start() >= done:
+            start, end = text.rfind("\n", 0, link.start()) + 1, text.find("\n", link.end()) + 1 or len(text)
+            pieces += [text[done:start], _revised(text[start:end], path, old, new)]
+            done = end
+    text = "".join([*pieces, text[done:]])
+    added = [_line(path, entry) for path, entry in unlisted.items()]
     return text + _continuation(text[-8192:], added) if added else text
+
+
+def _revised(line: str, path: str, old: Entry, new: Entry | None) -> str:
+    if line.rstrip("\r\n") == _line(path, old):
+        return line.replace(_line(path, old), _line(path, new)) if new else ""
+    # A person has reworded the line, so only its title is ours.
+    return line.replace(f"[{_escape(old[0])}](", f"[{_escape(new[0])}](", 1) if new else line
 
 
 def _appendix(tail: bytes, line: str) -> bytes | None:

@@ -3,6 +3,7 @@
 import codecs
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -23,12 +24,13 @@ _PROSE = re.compile(r"^[ \t]*([^#\s].*)", re.MULTILINE)
 def decode(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
-    text = data.decode("utf-8-sig", errors="surrogateescape")
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
     # Bytes that are not UTF-8 most often come from a Windows editor.
     return re.sub(
         r"[\udc80-\udcff]+",
         lambda stray: stray[0].encode(errors="surrogateescape").decode("cp1252", errors="replace"),
-        text,
+        data.decode("utf-8-sig", errors="surrogateescape"),
     )
 
 

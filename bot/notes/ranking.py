@@ -1,19 +1,21 @@
-"""The second pass of a search: BM25 of the whole note, plus that of its best passage of three lines."""
+"""The second pass of a search: BM25 of the whole note, of its best passage and of its best line.
+
+A passage earns more where words that are neighbours in the query stand close together in it.
+"""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
-from bot.notes import words
 from bot.notes.candidates import Candidate, Found
 from bot.notes.note import one_line, shorten
 
-PASSAGE = 3
+PASSAGE = 3  # Lines.
 
 _K1, _B = 1.2, 0.75  # The usual BM25 constants.
-_HEADING_WEIGHT = 2
+_HEADING_WEIGHT, _LINE_WEIGHT, _PAIR_WEIGHT = 2, 0.5, 0.5
+_CLOSE = 3  # Words.
 _SNIPPET = 400
 
 
@@ -21,59 +23,84 @@ _SNIPPET = 400
 class Scored:
     candidate: Candidate
     score: float
-    passage: list[str]
-    snippet: str
+    start: int  # The first line of its best passage.
+    line: int  # The best line in that passage.
+
+    @property
+    def snippet(self) -> str:
+        if self.candidate.outdated:
+            return str(self.candidate.note["summary"])
+        lines = self.candidate.text.split("\n")[: self.start + PASSAGE]
+        passage = " ".join(lines[self.start :])
+        return shorten(
+            one_line(passage if len(passage) <= _SNIPPET else " ".join(lines[self.line :])), _SNIPPET
+        )
 
 
-def by_words(found: Found) -> list[Scored]:
-    # Unlike FTS5's, this rarity never falls to nothing, which matters in a space of a few notes.
-    rarity = {term: math.log(1 + (found.parts - n + 0.5) / (n + 0.5)) for term, n in found.holding.items()}
-    usual_length = max(1, found.length / max(1, found.parts))
-    return [_score(candidate, rarity, usual_length) for candidate in found.candidates]
+def by_words(found: Found, terms: list[str]) -> list[Scored]:
+    scorer = _Scorer(found, terms)
+    return [scorer.score(candidate) for candidate in found.candidates]
 
 
 def best_of_each_note(scored: Iterable[Scored]) -> list[Scored]:
     """Best first, and the newer of two equals."""
     best: dict[tuple[str, str], Scored] = {}
     for one in sorted(scored, key=lambda one: (-one.score, -one.candidate.note["written"])):
-        note = one.candidate.space, one.candidate.note["path"]
-        best.setdefault(note, one)
+        best.setdefault(one.candidate.key, one)
     return list(best.values())
 
 
-def resembles(title: str, body: str, other: Candidate) -> bool:
-    """Whether two notes share most of their titles' words, or most of all their words."""
-    theirs = other.note["title"]
-    return (
-        _overlap(title, theirs) >= 0.75
-        or _overlap(f"{title}\n{body[:4000]}", f"{theirs}\n{other.text[:4000]}") >= 0.6
-    )
+class _Scorer:
+    def __init__(self, found: Found, terms: list[str]) -> None:
+        # Unlike FTS5's, this rarity never falls to nothing, which matters in a space of a few notes.
+        self._rarity = {
+            term: math.log(1 + (found.parts - holding + 0.5) / (holding + 0.5))
+            for term, holding in found.holding.items()
+        }
+        self._following = dict(pairwise(terms))
+        self._part_length = max(1, found.length / max(1, found.parts))
+        texts = "\n".join(candidate.terms for candidate in found.candidates)
+        self._line_length = 1 + texts.count(" ") / (texts.count("\n") + 1)
 
+    def score(self, candidate: Candidate) -> Scored:
+        lines = [line.split() for line in candidate.terms.split("\n")]
+        lengths = [len(line) for line in lines]
+        matches = [[term for term in line if term in self._rarity] for line in lines]
+        pairs = [
+            self._pairs(line) if len(found) > 1 else [] for line, found in zip(lines, matches, strict=True)
+        ]
+        heading = candidate.heading.split()
+        in_heading, heading_pairs = [term for term in heading if term in self._rarity], self._pairs(heading)
 
-def _overlap(one: str, other: str) -> float:
-    ours, theirs = set(words.keywords(one)), set(words.keywords(other))
-    return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
+        def passage(start: int, size: int) -> float:
+            span = slice(start, start + size)
+            length = sum(lengths[span]) / (size * self._line_length)
+            close = set(chain(heading_pairs, *pairs[span]))
+            together = sum(min(self._rarity[term], self._rarity[self._following[term]]) for term in close)
+            return self._bm25(chain(in_heading, *matches[span]), length) + _PAIR_WEIGHT * together
 
+        starts = range(max(1, len(lines) - PASSAGE + 1))
+        passages = {at: passage(at, PASSAGE) for at in starts if any(matches[at : at + PASSAGE])}
+        singles = {at: passage(at, 1) for at, found in enumerate(matches) if found}
+        passages, singles = passages or {0: passage(0, PASSAGE)}, singles or {0: passage(0, 1)}
+        start = max(passages, key=passages.__getitem__)
+        whole = self._bm25(chain(in_heading * _HEADING_WEIGHT, *matches), sum(lengths) / self._part_length)
+        score = whole + passages[start] + _LINE_WEIGHT * max(singles.values())
+        line = max(range(start, start + PASSAGE), key=lambda at: singles.get(at, 0))
+        return Scored(candidate, score * candidate.standing, start, line)
 
-def _score(candidate: Candidate, rarity: dict[str, float], usual_length: float) -> Scored:
-    def bm25(matches: Iterable[str], relative_length: float) -> float:
+    def _bm25(self, matches: Iterable[str], relative_length: float) -> float:
         damping = _K1 * (1 - _B + _B * relative_length)
-        return sum(rarity[term] * n * (_K1 + 1) / (n + damping) for term, n in Counter(matches).items())
+        counts: dict[str, int] = {}
+        for term in matches:  # Counter is several times slower on a handful of items.
+            counts[term] = counts.get(term, 0) + 1
+        return (_K1 + 1) * sum([self._rarity[term] * n / (n + damping) for term, n in counts.items()])
 
-    lines = [line.split() for line in candidate.terms.split("\n")]
-    matches = [[term for term in line if term in rarity] for line in lines]
-    heading = [term for term in candidate.heading.split() if term in rarity]
-    whole = bm25(chain(heading * _HEADING_WEIGHT, *matches), sum(map(len, lines)) / usual_length)
-
-    starts = range(max(1, len(lines) - PASSAGE + 1))
-    passages = [bm25(chain(heading, *matches[at : at + PASSAGE]), 1) for at in starts]
-    start = passages.index(max(passages))
-    passage = candidate.text.split("\n")[start : start + PASSAGE]
-    snippet = " ".join(passage)
-    if len(snippet) > _SNIPPET:
-        best = max(range(len(passage)), key=lambda line: bm25(matches[start + line], 1))
-        snippet = " ".join(passage[best:])
-
-    score = (whole + passages[start]) * (0.5 if candidate.note["deprecated"] else 1)
-    snippet = candidate.note["summary"] if candidate.outdated else shorten(one_line(snippet), _SNIPPET)
-    return Scored(candidate, score, passage, snippet)
+    def _pairs(self, line: list[str]) -> list[str]:
+        """The terms that have the query's next term close by."""
+        return [
+            term
+            for at, term in enumerate(line)
+            if term in self._following
+            and self._following[term] in line[max(0, at - _CLOSE) : at + _CLOSE + 1]
+        ]

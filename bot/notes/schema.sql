@@ -24,7 +24,7 @@ CREATE VIRTUAL TABLE parts USING fts5 (heading, terms, text UNINDEXED, tokenize 
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (parts, 'row');
 
 -- Embeddings of a part's passages, made only when search by meaning is on.
-CREATE TABLE vectors (serial INTEGER PRIMARY KEY AUTOINCREMENT, part INTEGER NOT NULL UNIQUE, passages BLOB NOT NULL);
+CREATE TABLE vectors (part INTEGER PRIMARY KEY, passages BLOB NOT NULL);
 CREATE TABLE unembedded (part INTEGER PRIMARY KEY);
 
 -- Either note may say that `new` supersedes `old`; `source` is the one that does.

@@ -67,15 +67,18 @@ class Space:
             self._lock.release()
         return True
 
-    def ask(self, question: Callable[[Index], T]) -> T:
-        """Put a question to the index, once that has caught up with the files."""
+    def ask(self, question: Callable[[Index], T], *, catch_up: bool = True) -> T:
+        """Put a question to the index, once that has caught up with the files.
+
+        Catching up is a scan where there is no watch, so the later steps of one job can do without.
+        """
         try:
-            return self._ask(question)
+            return self._ask(question, catch_up)
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             log.warning("Rebuilding the search index of spaces/%s: %s", self.name, error)
             self._close()
             discard(self._index_file)
-            return self._ask(question)
+            return self._ask(question, catch_up)
 
     def purge(self) -> None:
         """Clear every index of what has been removed. Other hosts will rebuild theirs."""
@@ -89,13 +92,15 @@ class Space:
             self._warned.add((path, problem))
             log.warning("spaces/%s/%s: warning: %s.", self.name, printable(path), problem)
 
-    def _ask(self, question: Callable[[Index], T]) -> T:
+    def _ask(self, question: Callable[[Index], T], catch_up: bool) -> T:
         if self._index and self._index.was_replaced():
             self._close()
+        catch_up = catch_up or not self._index
         index = self._index = self._index or Index(self._index_file)
         try:
-            with index.db:
-                self._catch_up(index)
+            if catch_up:
+                with index.db:
+                    self._catch_up(index)
         except BaseException:
             self._watch.close()  # What it reported is lost, so the next look must be at everything.
             raise

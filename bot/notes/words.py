@@ -19,11 +19,11 @@ _UNSPACED = (
 )
 _INDIC = r"\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are not `\w`.
 _TOKEN = re.compile(
-    "({})|((?:[^\\W_{}]|[{}])+|[\U0001f300-\U0001faff])".format(
+    "({})|((?:[^\\W_{}]|[{}]){{1,80}}|[\U0001f300-\U0001faff])".format(
         "|".join(f"[{script}]+" for script in _UNSPACED), "".join(_UNSPACED), _INDIC
     )
 )
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_ASCII_WORD = re.compile(r"[a-z0-9]{1,80}")
 _CLITIC = re.compile(r"(?<=\w)(?:['’](?:s|d|m|re|ve|ll)|n['’]t)\b")
 _ACCENT = re.compile(r"[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\u200c\u200d]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -48,7 +48,9 @@ def keywords(text: str) -> list[str]:
     """The distinct terms that carry a text's meaning, or all of them if none does."""
     telling: list[str] = []
     common: list[str] = []
-    for run, word in _TOKEN.findall(_fold(text)):
+    text = _fold(text)
+    tokens = [("", word) for word in _ASCII_WORD.findall(text)] if text.isascii() else _TOKEN.findall(text)
+    for run, word in tokens:
         if word:
             (common if word in STOP_WORDS else telling).append(_stem(word))
         else:
@@ -60,7 +62,7 @@ def _fold(text: str) -> str:
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKES)
         text = unicodedata.normalize("NFC", text)
-    return _CLITIC.sub("", text.lower())
+    return _CLITIC.sub("", text.lower()) if "'" in text or "’" in text else text.lower()
 
 
 def _pairs(run: str) -> list[str]:
@@ -68,10 +70,6 @@ def _pairs(run: str) -> list[str]:
 
 
 @lru_cache(maxsize=100_000)
-def _cached_stem(word: str) -> str:
+def _stem(word: str) -> str:
     with _stemming:
         return str(_stemmer.stemWord(BASE_FORMS.get(word, word)))
-
-
-def _stem(word: str) -> str:
-    return _cached_stem(word[:80])

@@ -95,9 +95,11 @@ def _outdated(space: Space, named: str | None, successor: str | None) -> str | N
         return None
     path = resolve(space, named)
     _read_to_change(space, path)
-    if successor and (path == successor or path in space.ask(lambda index: index.successors(successor))):
+    if successor and (
+        path == successor or path in space.ask(lambda index: index.successors(successor), catch_up=False)
+    ):
         raise NoteError("A note cannot supersede itself, or a note that has superseded it.")
-    chain = space.ask(lambda index: index.successors(path))
+    chain = space.ask(lambda index: index.successors(path), catch_up=False)
     if chain and chain[0] != successor:
         raise NoteError(f"{path} is already superseded. Read {chain[-1]}, and supersede that instead.")
     return path
