@@ -8,6 +8,7 @@ from bot.domain.commands import COMMANDS
 from bot.domain.posts import Card
 from bot.domain.signals import Press
 from tests.discord_connector.harness import Bot, answers, part
+from tests.standins.discord.model import SUPPRESS_EMBEDS
 from tests.support import until
 
 CARD = Card("a1-b2", "maya", "Bash", '{"command": "rm -r build"}')
@@ -113,14 +114,15 @@ async def test_a_slash_command_is_a_signal_in_the_thread_where_it_was_used(chat,
     await registered(chat)
     bot.inbox.answer = "Filed for @everyone: https://example.com"
 
-    answer = await chat.slash("maya", eng, "note", thread=answers(chat)[0].thread, text="launch on Friday")
+    await chat.slash("maya", eng, "note", thread=answers(chat)[0].thread, text="launch on Friday")
     await chat.slash("maya", eng, "status")
 
     note, status = bot.inbox.commands
     assert (note.text, note.thread, note.author) == ("!note launch on Friday", asked.thread, asked.author)
     assert (status.text, status.place) == ("!status", asked.place)
     assert status.thread != asked.thread
-    assert (answer.only_for, answer.pings, answer.unfurls) == ("maya", set(), False)
+    answer = answers(chat)[1]
+    assert (answer.only_for, answer.pings, answer.flags & SUPPRESS_EMBEDS) == ("maya", set(), SUPPRESS_EMBEDS)
 
 
 async def test_a_slash_command_in_a_dm_belongs_to_that_conversation(chat, bot):

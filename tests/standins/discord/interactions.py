@@ -30,7 +30,7 @@ class Interactions:
         self._pending = {}
 
     async def start(self, kind, user, channel, data, message=None):
-        """Returns the answer's first message."""
+        """Returns the text of the answer's first message."""
         world, token = self._world, secrets.token_hex(16)
         pending = self._pending[token] = Pending(user, channel)
         event = {
@@ -57,7 +57,8 @@ class Interactions:
             assert time.monotonic() < deadline, "This interaction failed: no response within three seconds."
             await asyncio.sleep(0.01)
         await asyncio.wait_for(pending.answered.wait(), 60)
-        return pending.original
+        assert pending.original.only_for, "Everyone can see the answer."
+        return pending.original.text
 
     def callback(self, call):
         pending = self._pending.get(call.path["token"])

@@ -121,12 +121,10 @@ class DiscordStandIn:
 
     async def press(self, user, message, button):
         data = {"component_type": 2, "custom_id": message.button_ids[button]}
-        answer = await self.interactions.start(COMPONENT, self.world.user(user), message.home, data, message)
-        assert answer.only_for, "Everyone can see the answer to this press."
-        return answer.text
+        return await self.interactions.start(COMPONENT, self.world.user(user), message.home, data, message)
 
     async def slash(self, user, channel, name, *, thread=None, **arguments):
-        """Use a registered slash command, and return the first message of its answer."""
+        """Use a registered slash command, and return the private answer."""
         command = self.interactions.commands[name]
         assert set(arguments) == {option["name"] for option in command.get("options", ())}
         options = [{"name": key, "type": 3, "value": value} for key, value in arguments.items()]
