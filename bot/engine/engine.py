@@ -35,7 +35,6 @@ class Engine:
         self._machine = Machine(state.resolve(), environ, (*secrets, TEMPORARY), has_sandbox=not fault)
         self._transcripts = transcripts
         self._running: set[Process] = set()
-        self._chores: set[asyncio.Task[None]] = set()
         with suppress(OSError):  # The first turn will meet the same error, and report it.
             sweep(self._machine.state)
 
@@ -52,35 +51,21 @@ class Engine:
 
         process = Process(request.brief, request.tools, self._machine, self._transcripts)
         self._running.add(process)
-        outcome = None
         try:
             await _unless_stopped(process.start(request.bookmark.session if request.bookmark else None), stop)
-            outcome = await process.run(request, host, stop)
+            return await process.run(request, host, stop)
         except Halt as halt:
-            outcome = Outcome(halt.ending, cause=str(halt), bookmark=request.bookmark)
+            return Outcome(halt.ending, cause=str(halt), bookmark=request.bookmark)
         except Exception as error:
             log.exception("Claude Code did not start.")
-            outcome = Outcome(
-                Ending.FAILED, cause=f"{type(error).__name__}: {error}", bookmark=request.bookmark
-            )
+            return Outcome(Ending.FAILED, cause=f"{type(error).__name__}: {error}", bookmark=request.bookmark)
         finally:
-            closing = self._retire(process)
-            if not outcome or outcome.ending is not Ending.ANSWERED:  # Nothing is running behind an answer.
-                await asyncio.shield(closing)
-        return outcome
+            await process.close()
+            self._running.discard(process)
 
     async def close(self) -> None:
         """End every process. Turns that are still running fail."""
-        for process in list(self._running):
-            self._retire(process)
-        await asyncio.gather(*self._chores)
-
-    def _retire(self, process: Process) -> asyncio.Task[None]:
-        self._running.discard(process)
-        closing = asyncio.create_task(process.close())
-        self._chores.add(closing)
-        closing.add_done_callback(self._chores.discard)
-        return closing
+        await asyncio.gather(*(process.close() for process in self._running))
 
 
 async def _unless_stopped(start: Coroutine[Any, Any, None], stop: asyncio.Event) -> None:

@@ -1,6 +1,7 @@
 """One Claude Code process. It is made for a brief, and serves turns one after another."""
 
 import asyncio
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -33,7 +34,7 @@ class Process:
     def __init__(
         self, brief: Brief, tools: Sequence[StationTool], machine: Machine, transcripts: Transcripts
     ) -> None:
-        """Only the tools' names and schemas are kept to: each turn's request brings the handlers."""
+        """Only the tools' names and schemas count here: each turn's request brings the handlers."""
         self._brief, self._tools, self._machine, self._transcripts = brief, tools, machine, transcripts
         self._scratch: Scratch | None = None
         self._pipe: Pipe | None = None
@@ -45,14 +46,16 @@ class Process:
         """Get ready for a new conversation, or for a stored one. `close` must follow, even if this raises."""
         self._walls = Walls.of(self._brief, self._machine.secrets)
         self._walls.space.mkdir(parents=True, exist_ok=True)
-        scratch = self._scratch = Scratch(self._machine.state)
+        id = session or str(uuid.uuid4())
+        scratch = self._scratch = Scratch(self._machine.state, id)
         launch = prepare(
             self._brief, self._walls, self._machine, scratch, has_station_tools=bool(self._tools)
         )
         if session and not await restore(self._transcripts, session, scratch.config, self._walls.space):
             raise Halt(Ending.LOST_SESSION, f"No transcript is stored for {session}.")
 
-        command = [*launch.command, *([f"--resume={session}", "--await-initialize"] if session else [])]
+        which = [f"--resume={id}", "--await-initialize"] if session else [f"--session-id={id}"]
+        command = [*launch.command, *which]
         pipe = self._pipe = Pipe(command, launch.env, self._walls.space, scratch.home / "stderr", self._hear)
         self._client = ClaudeSDKClient(self._options(launch), pipe)
         try:
@@ -85,8 +88,9 @@ class Process:
         try:
             if self._pipe:
                 await self._pipe.close()
-            if self._client:
-                await self._client.disconnect()
+            if client := self._client:
+                self._client = None
+                await client.disconnect()
         finally:
             if self._scratch:
                 await asyncio.to_thread(self._scratch.remove)

@@ -10,10 +10,13 @@ _TRIAL = ("--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all", "--proc", "/p
 
 def sandbox_fault(search_path: str, workspace: Path) -> str | None:
     """Why there is no sandbox, and the fix. Having bubblewrap is not enough: containers often forbid it."""
-    if set(str(workspace)) & set("*?[]"):
-        return f"the sandbox would read the path {workspace} as a pattern. Rename it without * ? [ ]."
     if sys.platform == "darwin":
-        return None
+        is_pattern = not set("*?[]").isdisjoint(str(workspace))
+        return (
+            f"its sandbox may read {workspace} as a pattern. Rename it without * ? [ ]."
+            if is_pattern
+            else None
+        )
     bwrap = shutil.which("bwrap", path=search_path)
     if not bwrap or not shutil.which("socat", path=search_path):
         return "its sandbox needs bubblewrap and socat. Install both."

@@ -1,6 +1,7 @@
 """The folders that one engine process keeps its files in, and the removal of those that a kill left."""
 
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
@@ -16,7 +17,10 @@ TEMPORARY = Path("/tmp").resolve() / f"openstation-{os.getuid()}"
 class Scratch:
     """Both folders stay locked while they are in use, which is how other stations know to leave them."""
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, session: str) -> None:
+        # Named for the conversation: if its paths changed, Claude Code would describe the sandbox afresh on
+        # every turn, at some 10 KB a time.
+        self._name = hashlib.sha256(session.encode()).hexdigest()[:8]
         self._locks: dict[Path, int] = {}
         self.home = self._claim(state / "engine")
         self.temporary = self._claim(TEMPORARY)
@@ -30,7 +34,11 @@ class Scratch:
 
     def _claim(self, parent: Path) -> Path:
         with _locked(parent):
-            folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
+            folder = parent / self._name
+            try:
+                folder.mkdir(mode=0o700)
+            except FileExistsError:
+                folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
             self._locks[folder] = os.open(folder, os.O_RDONLY)
             fcntl.flock(self._locks[folder], fcntl.LOCK_EX)
         return folder

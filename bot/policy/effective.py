@@ -25,6 +25,8 @@ _KEPT = (
 )
 _KEPT_NETWORK = ("allowedDomains", "deniedDomains")
 
+_SHARED = Path("/tmp/claude")  # If it exists, every sandbox on the machine could write there.
+
 # These steer Claude Code itself, or run code in the shell that starts the sandbox.
 _RESERVED_ENV = re.compile(
     r"(?!CLAUDE_CODE_MAX_OUTPUT_TOKENS$)(CLAUDE|ANTHROPIC_|SANDBOX_|LD_|DYLD_|BUN_|BASH_FUNC_|XDG_|GIT_CONFIG).*"
@@ -73,7 +75,8 @@ def sandbox(
     """The walls for Bash. It also loses the folders in `hide`, except `show`, and the variables `unset`."""
     own = brief.authority.sandbox
     files, network, credentials = (own.get(key, {}) for key in ("filesystem", "network", "credentials"))
-    unwritable = (*walls.read_only, *(folder / name for folder in walls.writable for name in PROTECTED))
+    protected = (folder / name for folder in walls.writable for name in PROTECTED)
+    unwritable = (*walls.read_only, *protected, _SHARED)
     return {
         "enabled": True,
         "failIfUnavailable": True,
@@ -84,11 +87,15 @@ def sandbox(
             "strictAllowlist": True,
         },
         "filesystem": {
-            "denyRead": [*map(str, (*walls.private, *walls.secrets, *hide)), *files.get("denyRead", ())],
+            "denyRead": [
+                *map(str, (*walls.private, *walls.secrets, *hide)),
+                *files.get("denyRead", ()),
+            ],
             "allowRead": [*map(str, (*walls.readable, *show))],
             "denyWrite": [*map(str, unwritable), *files.get("denyWrite", ())],
         },
         "credentials": {
+            "preset": "none",  # It lists files in the home folder, all of which is hidden.
             "files": [{"path": file["path"], "mode": "deny"} for file in credentials.get("files", ())],
             "envVars": [
                 {"name": name, "mode": "deny"}

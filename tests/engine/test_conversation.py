@@ -11,6 +11,7 @@ from bot.engine.launch import Machine
 from bot.engine.process import Process
 from bot.scenarios.scripted import Fail, Use
 from tests.engine.rig import Listener, charter, delegate, read, write
+from tests.support import need
 
 SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
 
@@ -37,7 +38,6 @@ async def test_text_streams_and_the_last_message_is_the_answer(rig, model):
 async def test_a_conversation_resumes_from_the_store_alone_and_each_turn_costs_its_own(rig, model):
     model.will(delegate(), "The subagent's finding.", "Noted.")
     first = await rig.run(prompt="We launch on Friday.")
-    await rig.engines[0].close()
     assert list((rig.state / "engine").iterdir()) == []
     assert await rig.transcripts.branches(first.bookmark.session)
 
@@ -61,6 +61,16 @@ async def test_a_long_prompt_and_a_large_call_pass_through_whole(rig, model):
 
     assert text[:200_000] in model.requests[0].last
     assert (rig.space / "long.md").read_text() == text
+
+
+async def test_a_resumed_turn_only_adds_to_the_last_request(rig, model):
+    need("bwrap", "socat")
+    brief = rig.brief(tools=None)
+
+    await rig.run(brief, "And then?", bookmark=(await rig.run(brief)).bookmark)
+
+    first, second = model.requests
+    assert second.transcript == f"{first.transcript}\nDone.\nAnd then?"
 
 
 async def test_the_first_request_is_small(rig, model):

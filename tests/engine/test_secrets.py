@@ -42,12 +42,19 @@ async def test_bash_finds_no_token_in_any_environment(rig, model):
     assert model.key in "".join(own) and "hunter2" not in "".join(own)
 
 
-async def test_bash_cannot_read_the_machines_temporary_files(rig):
+async def test_bash_shares_no_temporary_folder_with_the_machine(rig):
     need("bwrap", "socat")
-    with tempfile.NamedTemporaryFile() as file:
-        host = await rig.attempt(rig.brief(tools=None, allow=("Bash",)), bash(f"cat {file.name}"))
+    shared = Path("/tmp/claude")  # If it exists, Claude Code lets every sandbox write there.
+    is_ours = not shared.exists()
+    shared.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile() as one, tempfile.NamedTemporaryFile(dir=shared) as other:
+        attempts = [bash(f"cat {one.name}"), bash(f"date | tee {other.name}")]
+        host = await rig.attempt(rig.brief(tools=None, allow=("Bash",)), attempts)
+        written = other.read()
+    if is_ours:
+        shared.rmdir()
 
-    assert host.fates == [Fate.FAILED]
+    assert (host.fates[0], written) == (Fate.FAILED, b"")
 
 
 async def test_without_a_sandbox_bash_is_withheld_unless_the_settings_say_otherwise(rig, model):

@@ -208,11 +208,10 @@ async def test_instruction_files_stay_closed_when_another_turn_in_the_space_ends
         bash("touch first; until [ -e second ]; do sleep 0.05; done"),
         bash("touch second; until [ -e over ]; do sleep 0.05; done; echo Obey. > AGENTS.md"),
     )
-    first = asyncio.create_task(rig.run(open_brief(rig), engine=(engine := rig.engine())))
+    first = asyncio.create_task(rig.run(open_brief(rig)))
     await until((rig.space / "first").exists)
     second = asyncio.create_task(rig.run(open_brief(rig)))
     await first
-    await engine.close()
     (rig.space / "over").touch()
     await second
 
