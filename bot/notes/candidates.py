@@ -4,7 +4,9 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import accumulate, islice
 
 from bot.notes.index import PART_BITS, Index
 
@@ -90,25 +92,31 @@ def load(index: Index, space: str, parts: Iterable[int], wanted: Filter) -> Iter
 
 
 def newest(index: Index, wanted: Filter, count: int) -> list[sqlite3.Row]:
-    query = f"""SELECT * FROM notes WHERE {_WANTED} AND NOT {_SUPERSEDED}
-                ORDER BY written DESC, modified DESC LIMIT :count"""
-    return index.db.execute(query, {**vars(wanted), "count": count}).fetchall()
+    query = (
+        f"SELECT *, {_SUPERSEDED} AS linked FROM notes WHERE {_WANTED} ORDER BY written DESC, modified DESC"
+    )
+    with closing(index.db.execute(query, vars(wanted))) as rows:
+        return list(
+            islice((row for row in rows if not (row["linked"] and index.successors(row["path"]))), count)
+        )
 
 
 def _matches(holding: Counter[str]) -> list[str]:
-    """FTS5 queries that between them reach the best parts, without scoring all that hold a common word."""
+    """FTS5 queries that between them reach the best parts, without scoring all that hold a common word.
+
+    The first finds every part with a rare word. A part without one ranks well only if it has several of the
+    common words, or has them in its heading, and the others look for those.
+    """
     terms = sorted(holding, key=holding.__getitem__)[:_MOST_TERMS]
-    rare: list[str] = []
-    total = 0
-    for term in terms:
-        total += holding[term]
-        if total <= BUDGET or not rare:
-            rare.append(term)
-    if total <= BUDGET:
-        return [join("OR", terms)] if terms else []
-    common = terms[len(rare) :]
-    driven = f"{join('OR', rare)} AND {join('OR', terms)}" if common else join("OR", rare)
-    return [driven, f"heading: {join('AND', terms[:2])}", *([join("AND", common[:3])] if common else [])]
+    affordable = sum(total <= BUDGET for total in accumulate(holding[term] for term in terms))
+    rare, common = terms[:affordable], terms[affordable:]
+    if not common:
+        return [join("OR", rare)] if rare else []
+    first = (
+        f"{join('OR', rare or common[:1])} AND {join('OR', terms)}" if len(terms) > 1 else join("OR", terms)
+    )
+    together = [join("AND", common[:4])] if len(common) > 1 else []
+    return [first, *together, f"heading: {join('AND', terms[:2])}"]
 
 
 def join(operator: str, terms: list[str]) -> str:

@@ -41,9 +41,7 @@ def changed(note: Note, changes: Changes, by: Provenance, supersedes: str | None
 
 
 def superseded(note: Note, successor: str) -> str:
-    fields = {"status": "deprecated", "superseded_by": successor} | (
-        {"state": "closed"} if note.state else {}
-    )
+    fields = {"status": "deprecated", "superseded_by": successor}
     if not note.text("type"):
         fields["type"] = "note"
     return _joined(replace(note, head=_edited(note, fields)))

@@ -10,6 +10,7 @@ LIMIT = 64_000
 
 _FENCED = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _PLAIN_PAIR = re.compile(r"^([\w-]+):[ \t]+(\S[^\r\n]*)", re.MULTILINE)
+_INVALID = (yaml.YAMLError, RecursionError, ValueError, OverflowError)  # The last two: escapes past Unicode.
 _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -25,7 +26,7 @@ def read(head: str) -> tuple[dict[str, Any], str | None]:
     loader: Any = _FAST_LOADER if len(head) < 2000 else yaml.BaseLoader
     try:
         fields = yaml.load(head, loader) or {}
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except _INVALID as error:
         mark = getattr(error, "problem_mark", None)
         problem = f"its frontmatter is not valid YAML{f' at line {mark.line + 2}' if mark else ''}"
         return {key: value.strip().strip("\"'") for key, value in _PLAIN_PAIR.findall(head)}, problem
@@ -55,7 +56,7 @@ def append(head: str, key: str, item: object, *, most: int) -> str:
         items.value.append(yaml.compose(_dump(item), yaml.SafeLoader))
         document.value[0] = (name, items)
         return _replace(head, key, yaml.serialize(document, allow_unicode=True, width=LIMIT))
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except _INVALID:
         return head
 
 

@@ -2,8 +2,11 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from bot.notes.folder import Folder, digest
 from bot.notes.model import Version
@@ -38,14 +41,11 @@ class History:
 
     def versions(self, path: str) -> list[Version]:
         """Oldest first."""
-        found = []
-        for line in self._file(path).read_bytes().splitlines() if self.has(path) else ():
-            try:
-                kept = json.loads(line)
-            except ValueError:
-                continue  # A kill cut it short, and it was written again.
-            found.append(Version(kept["at"], kept["by"], kept["agent"], kept["text"]))
-        return found
+        return [Version(kept["at"], kept["by"], kept["agent"], kept["text"]) for kept in self._lines(path)]
+
+    def former_paths(self, path: str) -> set[str]:
+        """Where the note was before it was moved, unless another note has been there since."""
+        return {kept["path"] for kept in self._lines(path) if not self.has(kept["path"])}
 
     def move(self, old: str, new: str) -> None:
         if self.has(old) and not self.has(new):
@@ -59,6 +59,11 @@ class History:
         if self.has(path):
             file = self._file(path)
             Folder(self._folder).write(file.name, file.read_bytes().replace(name.encode(), b"/(forgotten)"))
+
+    def _lines(self, path: str) -> Iterator[dict[str, Any]]:
+        for line in self._file(path).read_bytes().splitlines() if self.has(path) else ():
+            with suppress(ValueError):  # A kill cut it short, and it was written again.
+                yield json.loads(line)
 
     def _file(self, path: str) -> Path:
         return self._folder / f"{digest(path.encode())}.jsonl"

@@ -24,7 +24,7 @@ LOG_SIZE = 200_000
 _LIMIT = 100_000_000
 _NEW_INDEX = '---\nokf_version: "0.2"\n---\n'
 _NEW_LOG = "# Log\n"
-_LINKED = re.compile(r"\]\((?:\./|/)?(issues/[^)\s]+)\)")
+_LINKED = re.compile(r"\]\((?:\./|/)?(issues/[^()\s]+)\)")
 _DAY = re.compile(r"^## (\d{4}-\d\d-\d\d)\b.*\n(?:\r?\n)?", re.MULTILINE)
 _LOGGED = re.compile(r"\* \*\*(?:Creation|Update)\*\*: \[.* at \d\d:\d\d:\d\d UTC\.\r?\n")
 
@@ -72,11 +72,10 @@ def add_to_log(space: Space, day: str, line: str, *, unless_there: bool) -> None
 def strike(space: Space, path: str) -> None:
     """Remove every list item about a note, whoever wrote it, and the log's other mentions of it."""
     mention = f", superseding [an earlier note]({_log_link(path)})"
-    link = re.compile(rf"\s*[*+-] .*\]\((?:\./|/)?{re.escape(_link(path))}\)")
+    item = re.compile(rf"^[ \t]*[*+-] .*\]\((?:\./|/)?{re.escape(_link(path))}\).*\n?", re.MULTILINE)
     for listing in [INDEX, LOG, *_archives(space)]:
         if text := _read(space, listing, ""):
-            lines = text.replace(mention, "").split("\n")
-            _write(space, listing, text, "\n".join(line for line in lines if not link.match(line)))
+            _write(space, listing, text, item.sub("", text.replace(mention, "")))
 
 
 def _relisted(text: str, changes: dict[str, tuple[Entry | None, Entry | None]]) -> str:

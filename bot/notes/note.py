@@ -98,12 +98,11 @@ class Note:
         """The body, with whatever else a person wrote in the frontmatter."""
         if self.problem:
             return f"{self.body}\n{self.head}"
-        own = [
-            f"{key}: {self.text(key)[:1000]}"
-            for key in self.fields
-            if key not in _KNOWN_KEYS and self.text(key)
+        keys = [
+            key for key, value in self.fields.items() if key not in _KNOWN_KEYS and isinstance(value, str)
         ]
-        return "\n".join([self.text("description"), self.body, *own[:50]])
+        own = [one_line(f"{key}: {self.fields[key][:1000]}") for key in keys[:50]]
+        return "\n".join([self.text("description"), self.body, *own])
 
     def links(self, key: str) -> set[str]:
         """Every path in the space that the links at `key` could mean."""
