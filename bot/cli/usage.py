@@ -1,0 +1,50 @@
+"""`openstation usage`."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from bot.cli.common import AsJson, print_json, print_table, workspace_root
+from bot.cli.moments import moment
+
+app = typer.Typer()
+
+
+@app.command()
+def usage(
+    context: typer.Context,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GROUP", help="Any of day, agent, space and person.  [default: all four]"),
+    ] = None,
+    since: Annotated[
+        datetime | None,
+        typer.Option(parser=moment, metavar="WHEN", help="The first UTC day: 2026-03-01 or 7d."),
+    ] = None,
+    until: Annotated[datetime | None, typer.Option(parser=moment, metavar="WHEN", help="The last.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the turns taken and the US dollars spent."""
+    from bot.reports import usage as report
+    from bot.reports.recorded import recorded
+
+    groups = list(dict.fromkeys(name.strip() for names in by or report.GROUPS for name in names.split(",")))
+    if unknown := [name for name in groups if name not in report.GROUPS]:
+        known = ", ".join(report.GROUPS)
+        raise typer.BadParameter(f"There is no group {unknown[0]!r}. Choose from {known}.", param_hint="--by")
+    first, last = (when.date() if when else None for when in (since, until))
+    if first and last and first > last:
+        raise typer.BadParameter("It is after --until. Swap the two.", param_hint="--since")
+
+    rows = recorded(workspace_root(context), lambda tx: report.usage(tx, groups, first, last))
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        print("Nothing was spent.")
+    else:
+        total = {groups[0]: "Total", **{key: sum(row[key] for row in rows) for key in ("turns", "cost")}}
+        print_table(
+            [*map(str.capitalize, groups), "Turns", "Cost"],
+            ([*map(row.get, groups), row["turns"], f"${row['cost']:,.4f}"] for row in (*rows, total)),
+        )

@@ -1,0 +1,77 @@
+"""Reading scenario files. A slip in one must never read as a claim that holds."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from bot.scenarios.model import Attempt, Scenario, Setting
+from bot.scenarios.names import name_faults, tool_fault
+from bot.workspace import Problem, Workspace
+from bot.workspace.documents import Document, Files, dotted
+from bot.workspace.scalars import is_blank
+from bot.workspace.text import Unreadable
+from bot.workspace.validation import validate
+from bot.workspace.yaml_files import parse_yaml
+
+TESTS = ".openstation/tests"
+HOMES = {"agent": "Choose the agent with `openstation test -a`."}
+
+
+def read_scenarios(workspace: Workspace, only: Sequence[str] = ()) -> tuple[list[Scenario], list[Problem]]:
+    """The scenarios of the files in `only`, else of every file, and all that is wrong with them."""
+    files = Files(workspace.root)
+    names = only or sorted([*files.find(TESTS, ".yaml", deep=True), *files.find(TESTS, ".yml", deep=True)])
+    scenarios = [each for name in names for each in files.read(name, partial(_parse, workspace)) or ()]
+    documents = files.documents.values()
+    return scenarios, [
+        problem for each in documents for problem in sorted(each.problems, key=lambda it: it.line)
+    ]
+
+
+class _Item(Document):
+    """One item of a list, as a document of its own whose problems go to the file's."""
+
+    def __init__(self, whole: Document, key: str) -> None:
+        super().__init__(whole.file)
+        self._whole, self._key = whole, key
+
+    def error(self, key: str, message: str, *, line: int | None = None) -> None:
+        self._whole.error(dotted(self._key, key), message, line=line)
+
+    def line(self, key: str) -> int:
+        return self._whole.line(dotted(self._key, key))
+
+    def source(self, line: int) -> str:
+        return self._whole.source(line)
+
+
+def _parse(workspace: Workspace, document: Document) -> list[Scenario]:
+    if is_blank(items := parse_yaml(document)):
+        return []
+    if not isinstance(items, list):
+        raise Unreadable("Expected a list of scenarios. Start each one with `- name:`.")
+    found = (_scenario(workspace, data, _Item(document, str(at))) for at, data in enumerate(items))
+    return list(filter(None, found))
+
+
+def _scenario(workspace: Workspace, data: Any, item: _Item) -> Scenario | None:
+    if not (setting := validate(Setting, data, item, HOMES)):
+        return None
+    for key, fault in name_faults(workspace, setting):
+        item.error(key, fault)
+    if setting.attempts and not setting.admitted:
+        item.error("attempts", "Someone who is not admitted attempts nothing. Remove this, or `admitted`.")
+    if data.keys() <= {"name", "as", "person", "channel", "notes"} or (
+        data.get("attempts") == [] and "admitted" not in data
+    ):
+        item.error("", "This scenario claims nothing. Give it `attempts` or `admitted`.")
+    return Scenario(item.file, item.line(""), setting, list(_attempts(workspace, setting, item)))
+
+
+def _attempts(workspace: Workspace, setting: Setting, scenario: _Item) -> Iterator[tuple[int, Attempt]]:
+    for at, data in enumerate(setting.attempts):
+        item = _Item(scenario, dotted("attempts", at))
+        if attempt := validate(Attempt, data, item):
+            if fault := tool_fault(workspace, attempt.tool):
+                item.error("tool", fault)
+            yield item.line(""), attempt

@@ -1,0 +1,108 @@
+"""What a scenario claims, and what came of trying it."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from bot.domain.text import one_line
+from bot.workspace.manifest import Strict
+from bot.workspace.scalars import Bare, Explicit, Flag, Section, Text, is_blank
+
+_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_json(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    if isinstance(value, Bare):
+        return json.loads(value) if _LITERAL.fullmatch(value) else str(value)
+    return value
+
+
+Input = Annotated[Mapping[str, Any], BeforeValidator(lambda it: {} if is_blank(it) else _as_json(it))]
+
+
+class Attempt(Strict):
+    tool: Text
+    input: Input = {}
+    expect: Literal["allowed", "asked", "denied"]
+    shows: Explicit = ()
+    hides: Explicit = ()
+
+    def __str__(self) -> str:
+        return one_line(f"{self.tool} {json.dumps(self.input, ensure_ascii=False)}", 120)
+
+
+class Setting(Strict):
+    """Who speaks where, and what is on record: a scenario's keys, with its attempts still unread."""
+
+    name: Text
+    role: Text = Field("member", alias="as")
+    person: Text | None = None
+    channel: Text = "repl"
+    notes: Section[Explicit] = {}
+    admitted: Flag = True
+    attempts: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scenario:
+    file: str
+    line: int
+    setting: Setting
+    attempts: Sequence[tuple[int, Attempt]]  # Each with its line.
+
+
+@dataclass(frozen=True)
+class Call:
+    """What became of an attempt."""
+
+    outcome: Literal["allowed", "asked", "denied", "invalid"]
+    output: str  # All that the model was told.
+    is_walled: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the station did with a scenario."""
+
+    refusal: str | None = None  # Why the speaker was not admitted.
+    calls: Sequence[Call] = ()  # Fewer than the attempts if the turn ended early.
+    ending: str = ""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A line of the workspace that decided something."""
+
+    file: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to say about one line of a scenario."""
+
+    line: int
+    message: str
+    causes: Sequence[Cause] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    file: str
+    line: int
+    failures: Sequence[Finding] = ()
+    warnings: Sequence[Finding] = ()  # Claims that held, but prove less than they seem to.
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures

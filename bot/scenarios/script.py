@@ -1,0 +1,62 @@
+"""The model's part in a scenario: it makes each attempt in order, and keeps what it is told."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+
+from bot.engine.contract import Fate
+from bot.scenarios.model import Call
+from bot.scenarios.scratch import Scratch
+from bot.scenarios.scripted import ModelRequest, Use
+from bot.store.tables import Event
+from bot.turns.tools import TOOLS
+from bot.workspace.rules import STATION
+
+_STATION_TOOLS = {STATION + to_snake(tool.__name__): tool for tool in TOOLS}
+_UNFIT = "<tool_use_error>"  # Claude Code turned the input down, before it consulted any rule.
+
+
+@dataclass
+class Script:
+    cue: str  # The speaker's message. A subagent's requests lack it.
+    uses: Sequence[Use]
+    _outputs: dict[int, str] = field(default_factory=dict)
+
+    def answer(self, request: ModelRequest) -> Use | str:
+        if self.cue not in request.transcript:
+            return "Done."
+        made = sum(message["role"] == "assistant" for message in request.body["messages"])
+        if request.results:
+            self._outputs[made - 1] = request.last
+        return self.uses[made] if made < len(self.uses) else "Done."
+
+    def calls(self, events: Iterable[Event], scratch: Scratch) -> Iterator[Call]:
+        """What became of each attempt, going by the task's audit trail."""
+        at, was_asked = 0, False
+        for event in events:
+            was_asked |= event.kind == "approval"
+            if event.kind == "tool" and at in self._outputs:
+                call = _call(self.uses[at], Fate(event.result), scratch.outward(self._outputs[at]))
+                yield replace(call, outcome="asked") if was_asked else call
+                at, was_asked = at + 1, False
+
+
+def _call(use: Use, fate: Fate, output: str) -> Call:
+    if fate is Fate.RAN:
+        return Call("allowed", output)
+    if output.startswith(f"{_UNFIT}InputValidationError") or (
+        fate is Fate.FAILED and (output.startswith(_UNFIT) or _is_unfit_for_the_station(use))
+    ):
+        return Call("invalid", output.replace(_UNFIT, "").replace("</tool_use_error>", ""))
+    return Call("allowed" if fate is Fate.FAILED else "denied", output, is_walled=fate is Fate.WALLED)
+
+
+def _is_unfit_for_the_station(use: Use) -> bool:
+    try:
+        if tool := _STATION_TOOLS.get(use.tool):
+            tool.model_validate(use.input)
+    except ValidationError:
+        return True
+    return False

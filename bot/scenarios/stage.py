@@ -1,0 +1,135 @@
+"""A real station on which scenarios are played, one turn each and one after another.
+
+It is started once, since that is slow. Each scenario brings its own copy of the workspace and its own thread.
+"""
+
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlmodel import col, select
+
+from bot.app.running import running
+from bot.app.setup import Setup
+from bot.domain.clock import now
+from bot.domain.connector import Inbox
+from bot.domain.posts import Part
+from bot.domain.signals import BotId, MessageId, Place, Platform, Press, Signal, ThreadId
+from bot.domain.text import one_line
+from bot.engine.environment import home
+from bot.intake.intake import Intake
+from bot.notes import Notes
+from bot.notes.model import Draft, Provenance
+from bot.outbox.posting import TOPIC
+from bot.policy.places import REPL
+from bot.policy.selection import Selection
+from bot.scenarios.harmless import harmless
+from bot.scenarios.model import Scenario, Trial
+from bot.scenarios.scratch import Scratch
+from bot.scenarios.script import Script
+from bot.scenarios.scripted import ScriptedModel, Use
+from bot.store.database import Tx
+from bot.store.tables import Approval, Decision, Event, Receipt, Turn, new_id
+from bot.turns.standing import keyboard_author
+from bot.workspace import Workspace
+
+BOT = BotId(f"{REPL}:scenarios")
+
+
+class _EmptyRoom:
+    """A connector that nobody reads: what a scenario needs to know is in the station's records."""
+
+    platform: Platform = REPL
+
+    async def open(self) -> BotId:
+        return BOT
+
+    async def listen(self, inbox: Inbox) -> None:
+        pass
+
+    def split(self, markdown: str) -> Sequence[str]:
+        return [markdown]
+
+    async def send(self, part: Part) -> MessageId:
+        return MessageId(part.key)
+
+    async def close(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Stage:
+    workspace: Workspace
+    folder: Path
+    model: ScriptedModel
+    intake: Intake
+
+    async def play(self, scenario: Scenario, selection: Selection) -> Trial:
+        station, setting, id = self.intake.station, scenario.setting, new_id()
+        scratch = Scratch(self.workspace, self.folder / id)
+        scratch.fill()
+        uses = [Use(attempt.tool, scratch.inward(attempt.input)) for _, attempt in scenario.attempts]
+        script = Script(f"Scenario {id}.", uses)
+        author = keyboard_author(self.workspace, role=setting.role, person=setting.person, login=setting.role)
+        signal = Signal(MessageId(id), Place(REPL, setting.channel), ThreadId(id), author, script.cue, now())
+
+        with closing(Notes(scratch.root, environment={})) as notes:
+            _plant(notes, setting.notes)
+            station.workspace = harmless(scratch, (use.tool for use in uses))
+            station.selection, station.notes = selection, notes
+            self.model.otherwise = script.answer
+            await self.intake.accept(signal)
+            receipt = await station.db.read(lambda tx: tx.get_one(Receipt, (BOT, id)))
+            if not receipt.task:
+                return Trial(refusal=receipt.reason or receipt.disposition)
+            ending = await self._see_through(receipt.task, signal)
+        trail = select(Event).where(Event.task == receipt.task).order_by(col(Event.id))
+        events = await station.db.read(lambda tx: tx.exec(trail).all())
+        return Trial(calls=list(script.calls(events, scratch)), ending=ending)
+
+    async def _see_through(self, task: str, signal: Signal) -> str:
+        """Wait for the turn's ending, and press Deny on each card, so that an asked call never runs."""
+
+        def look(tx: Tx) -> tuple[str | None, Sequence[str]]:
+            cards = select(Approval.id).where(Approval.decision == Decision.OPEN)
+            return tx.exec(select(Turn.ending).where(Turn.task == task)).first(), tx.exec(cards).all()
+
+        db, ending = self.intake.station.db, None
+        async with aclosing(db.changes(TOPIC, every=0.2)) as changes:
+            while not ending:
+                await anext(changes)
+                ending, cards = await db.read(look)
+                for card in cards:
+                    await self.intake.press(Press(card, False, signal.author, signal.place))
+        return ending
+
+
+@asynccontextmanager
+async def stage_for(workspace: Workspace) -> AsyncIterator[Stage]:
+    with TemporaryDirectory(prefix="openstation-test-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        async with ScriptedModel() as model:
+            idle = harmless(Scratch(workspace, folder / "station"), tools=())
+            setup = Setup(idle, Selection(next(iter(workspace.manifest.agents))), _environment(model))
+            async with running(setup, drain_seconds=0) as live:
+                yield Stage(workspace, folder, model, await live.plug_in(_EmptyRoom(), BOT))
+
+
+def _environment(model: ScriptedModel) -> dict[str, str]:
+    """No key and no database of the operator's. As the proxy, the model turns away whatever WebFetch asks."""
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": str(home(os.environ)),  # Only so that the sandbox hides it.
+        "HTTP_PROXY": model.url,
+        "HTTPS_PROXY": model.url,
+        **model.env,
+    }
+
+
+def _plant(notes: Notes, texts: Mapping[str, Sequence[str]]) -> None:
+    for space in texts:
+        for text in texts[space]:
+            notes.file(space, Draft(one_line(text, 80), text), Provenance(BOT, "A scenario", now()))
