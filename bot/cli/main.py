@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import agents, check, dev, explain, init, notes, serve
+from bot.cli import agents, audit, check, dev, explain, init, notes, serve, test, usage
 from bot.domain.errors import StationError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (init, dev, serve, check, explain):
+for module in (init, dev, serve, check, explain, test, usage, audit):
     app.add_typer(module.app)
 app.add_typer(agents.app, name="agents", no_args_is_help=True)
 app.add_typer(notes.app, name="notes", no_args_is_help=True)
