@@ -35,7 +35,7 @@ def dev(
     from bot.workspace import load, read_environment
 
     workspace = load(workspace_root(context))
-    selection = select(workspace, agent=agent, channel=channel, fallback_profile=role)
+    selection = select(workspace, agent=agent, channel="repl", fallback_profile=role, only=[channel])
     setup = Setup(workspace, selection, read_environment(workspace.root))
     author = keyboard_author(workspace, role=role, person=person, login=os.environ.get("USER") or "you")
     start_logging(setup.secrets, level=logging.WARNING, as_json=False)

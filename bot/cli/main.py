@@ -1,5 +1,6 @@
 """`openstation [WORKSPACE] COMMAND`."""
 
+import io
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -44,6 +45,8 @@ def hoist_workspace(words: list[str], commands: Collection[str]) -> list[str]:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may have no letter for someone's name.
     command = typer.main.get_group(app)
     try:
         command.main(hoist_workspace(sys.argv[1:], command.commands), prog_name="openstation")

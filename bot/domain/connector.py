@@ -4,10 +4,13 @@ from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from bot.domain.posts import Part
 from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Press, Signal, ThreadId
+
+if TYPE_CHECKING:
+    from aiohttp import web
 
 
 class Inbox(Protocol):
@@ -85,6 +88,16 @@ class ShowsLive(Protocol):
         """Show what the agent has written since its last tool call."""
 
     def tool_called(self, line: str) -> None: ...
+
+
+@runtime_checkable
+class TakesWebhooks(Protocol):
+    @property
+    def route(self) -> str | None:
+        """The path on the web port that the platform posts to, if it does."""
+
+    async def handle(self, request: "web.Request") -> "web.Response":
+        """Check the signature and the size, and answer 2xx only once the inbox has the event."""
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ class Signal:
     """It sits inside a thread or replies to a message, so `KeepsHistory.earlier` has something to add."""
     link: str | None = None
     attachments: tuple[Attachment, ...] = ()
+    event: str | None = None
+    """Something happened (`pull_request.opened`), and `text` describes it. Only watches take these."""
 
 
 @dataclass(frozen=True)

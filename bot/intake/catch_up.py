@@ -52,7 +52,7 @@ async def keep_up(intake: Intake, history: KeepsHistory, platform: Platform) -> 
 
 def _gap(tx: Tx, intake: Intake, platform: Platform) -> Gap:
     bot, workspace = tx.get_one(Bot, intake.bot), intake.station.workspace
-    furthest = now() - timedelta(hours=24)
+    furthest = now() - timedelta(hours=workspace.manifest.limits.catch_up_hours)
     recent = select(col(Task.thread)).where(Task.bot == bot.id, Task.updated > now() - ACTIVE)
     return Gap(
         since=max(bot.first_started, bot.heard_until - OVERLAP, furthest),

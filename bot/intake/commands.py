@@ -9,6 +9,7 @@ from sqlmodel import col, select
 
 from bot.domain.commands import COMMANDS
 from bot.domain.errors import StationError
+from bot.domain.signals import Signal
 from bot.domain.text import one_line, plain
 from bot.intake.triage import Arrival
 from bot.notes.model import Draft
@@ -24,8 +25,8 @@ _COMMAND = re.compile(rf"\s*!({'|'.join(command.name for command in COMMANDS)})(
 _NOT_YOURS = "Only an approver, or someone who has spoken in this conversation, can do that."
 
 
-def command_in(text: str) -> str | None:
-    return found[1].lower() if (found := _COMMAND.match(text)) else None
+def command_in(signal: Signal) -> str | None:
+    return found[1].lower() if (found := _COMMAND.match(signal.text)) and not signal.event else None
 
 
 @dataclass

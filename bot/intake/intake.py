@@ -76,7 +76,7 @@ class Intake:
             locate(workspace, signal.place),
         )
         task = latest_task(tx, self.bot, signal.thread)
-        return Arrival(self.bot, signal, speaker, location, task, command_in(signal.text))
+        return Arrival(self.bot, signal, speaker, location, task, command_in(signal))
 
     def _take_in(self, tx: Tx, signal: Signal) -> Arrival | None:
         """Returns the arrival if it is a command that is still to be run."""
@@ -92,7 +92,7 @@ class Intake:
                 arrival, task=mail_to_task(tx, self.station, self.bot, signal, arrival.location, task)
             )
         elif disposition is Disposition.NOT_ADDRESSED:
-            if task and signal.at >= task.created:
+            if task and not signal.event and signal.at >= task.created:
                 task.unread_since = min(task.unread_since or signal.at, signal.at)
         else:
             log.info("Turned away %s: %s", arrival.speaker.id, reason or disposition)

@@ -58,7 +58,12 @@ class Attempt:
         await self._record(index, slot)
         if not self._presence.is_vouched_for:
             raise DeliveryError("this worker was paused, and another may have taken the post")
-        message = await self._connector.send(replace(part, key=slot.key))
+        try:
+            message = await self._connector.send(replace(part, key=slot.key))
+        except DeliveryError as error:
+            if error.retry_after and not part.unsure_since:  # Turned away, so there is nothing to look for.
+                await self._record(index)
+            raise
         try:
             await self._record(index, replace(slot, message=message))
         except ClaimLost:

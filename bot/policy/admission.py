@@ -82,7 +82,7 @@ def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> b
 
 def wants_answer(reply_mode: str, signal: Signal, *, in_conversation: bool) -> bool:
     """`in_conversation`: this bot has a task in the thread, and was the last bot addressed there."""
-    if signal.author.is_self or signal.addressee is Addressee.OTHER:
+    if signal.author.is_self or signal.event or signal.addressee is Addressee.OTHER:
         return False
     if signal.addressee is Addressee.BOT:
         return True

@@ -11,6 +11,7 @@ from aiohttp import web
 from sqlmodel import select
 
 from bot.app.running import Running
+from bot.domain.connector import TakesWebhooks
 from bot.domain.errors import StationError
 from bot.workspace.manifest import Web
 
@@ -24,8 +25,8 @@ async def web_server(live: Running, port: int | None) -> AsyncIterator[str]:
     app = web.Application()
     app.router.add_get("/healthz", partial(_health, live))
     for connector in live.connectors:
-        if connector.platform == "slack" and manifest.slack.mode == "http":
-            app.router.add_post("/slack/events", connector.handle)  # type: ignore[attr-defined]
+        if isinstance(connector, TakesWebhooks) and connector.route:
+            app.router.add_post(connector.route, connector.handle)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

@@ -116,6 +116,7 @@ class Limits(Strict):
     concurrent_turns: Count = 16
     turn_minutes: Minutes = 30
     messages_per_minute: Count = 20
+    catch_up_hours: Count = 24
 
 
 class Retention(Strict):

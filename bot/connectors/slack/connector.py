@@ -53,6 +53,7 @@ class SlackConnector:
     def __init__(self, config: Slack, environ: Mapping[str, str]) -> None:
         self._config = config
         self._environ = environ
+        self.route = "/slack/events" if config.mode == "http" else None
         self._opened: _Parts | None = None
         self._webhook: Webhook | None = None
         self.missing_scopes: Sequence[str] = ()

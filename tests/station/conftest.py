@@ -1,0 +1,32 @@
+import pytest
+
+from bot.scenarios.scripted import ScriptedModel
+from tests.standins.discord import DiscordStandIn
+from tests.standins.slack import SlackStandIn
+from tests.station.harness import Station
+
+
+@pytest.fixture
+async def claude():
+    async with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def platform():
+    """Slack, unless a test is marked `on_both`. What the station decides is the same on each."""
+    return "slack"
+
+
+@pytest.fixture
+def database():
+    """SQLite, in the workspace."""
+
+
+@pytest.fixture
+async def station(tmp_path, platform, claude, database):
+    async with {"slack": SlackStandIn, "discord": DiscordStandIn}[platform]() as chat:
+        station = Station(tmp_path / "workspace", chat, claude, database)
+        yield station
+        await station.close()
+        assert chat.violations == []

@@ -1,0 +1,258 @@
+"""A whole station, a team and a scripted model: everything is real but the far ends of the sockets."""
+
+import asyncio
+import json
+import os
+import signal
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+import pytest
+import yaml
+from sqlmodel import col, select
+
+from bot.app.running import running
+from bot.app.serve import connectors_for, serve
+from bot.app.setup import Setup
+from bot.authoring.init import init_workspace
+from bot.policy.selection import select as select_agent
+from bot.store.schema import open_database
+from bot.store.tables import Delivery, Post, Receipt, Status, Task
+from bot.workspace import load
+from tests.support import OPENSTATION, clean_env, until
+
+on_both = pytest.mark.parametrize("platform", ["slack", "discord"])
+
+TEAM = {"ada": "admin", "maya": "member", "noor": "member", "gus": "guest", "sam": None}
+
+
+@dataclass
+class Thread:
+    station: "Station"
+    channel: str
+    id: str | None  # None in a direct conversation.
+
+    @property
+    def messages(self):
+        return [
+            message
+            for message in self.station.chat.messages
+            if message.channel == self.channel and self.id in (message.thread, message.id)
+        ]
+
+    @property
+    def replies(self):
+        return [message.text for message in self.messages if message.author == "notes"]
+
+    @property
+    def transcript(self):
+        typed = self.station.typed
+        return [f"{each.author}: {typed.get(each.id, each.text)}" for each in self.messages]
+
+    async def cards(self, count=1):
+        """Wait for that many open approval cards."""
+        await until(lambda: len([each for each in self.messages if each.buttons]) == count)
+        return [each for each in self.messages if each.buttons]
+
+
+@dataclass
+class Person:
+    station: "Station"
+    name: str
+    id: str
+
+    async def begins(self, text, to="eng", **more):
+        """Say something in a channel, in "dm" or in a thread, without waiting for the station."""
+        station, thread = self.station, to if isinstance(to, Thread) else None
+        channel = (
+            thread.channel if thread else station.chat.dm(self.name) if to == "dm" else station.channels[to]
+        )
+        message = await station.chat.say(self.name, channel, text, thread=thread and thread.id, **more)
+        station.typed[message.id] = text
+        return thread or Thread(station, channel, None if to == "dm" else message.id)
+
+    async def says(self, text, to="eng", **more):
+        thread = await self.begins(text, to, **more)
+        await self.station.settled()
+        return thread
+
+    async def presses(self, button, card):
+        return await self.station.chat.press(self.name, card, button)
+
+    @property
+    def whispers(self):
+        """What the bot has told them alone."""
+        chat = self.station.chat
+        return [
+            each.text
+            for each in chat.messages
+            if each.author == "notes"
+            and (each.only_for or each.channel == chat.dm(self.name))
+            and each.only_for in (None, self.name)
+        ]
+
+
+class Station:
+    """Staff are in `eng` and DMs, and everyone with a role is in `help`. Change `manifest` before `start`."""
+
+    def __init__(self, root, chat, claude, database=None):
+        self.root, self.chat, self.claude = root, chat, claude
+        init_workspace(root)
+        self.environ = clean_env(os.environ["HOME"], **chat.env, **claude.env)
+        if database:
+            self.environ["OPENSTATION_DATABASE_URL"] = database
+        self.typed = {}
+        self.processes = []
+        self.live = None
+        self._in_process = AsyncExitStack()
+        self._db = None
+
+        platform = chat.platform
+        self.channels = {name: chat.add_channel(name) for name in ("eng", "help", "random")}
+        self.people = {}
+        for name, role in TEAM.items():
+            setattr(self, name, person := self.add_person(name))
+            if role:
+                self.people[name] = {platform: person.id, "roles": [role]}
+        self.people["ada"] |= {"profile": "admin", "claudeSettings": ".claude/settings/admin.json"}
+        self.manifest = {
+            "agents": {"notes": {"default": True, "claudeSettings": ".claude/settings/member.json"}},
+            "channels": {
+                "eng": {platform: self.channels["eng"]},
+                "help": {platform: self.channels["help"], "roles": ["guest", "member", "admin"]},
+                "dms": {platform: "dm"},
+            },
+            "spaces": {
+                "eng": {"channels": ["eng", "repl"]},
+                "community": {
+                    "channels": ["help"],
+                    "profile": "guest",
+                    "claudeSettings": ".claude/settings/guest.json",
+                },
+            },
+            platform: dict(chat.settings),
+        }
+
+    def add_person(self, name, **more):
+        return Person(self, name, self.chat.add_user(name, **more))
+
+    def write(self, path, content):
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def save(self):
+        self.write("openstation.yaml", yaml.safe_dump(self.manifest))
+        self.write(".openstation/people.yaml", yaml.safe_dump({"people": self.people}))
+
+    def notes_in(self, space):
+        notes = (self.root / "spaces" / space / "okf/issues").glob("*.md")
+        return {note.name: note.read_text() for note in notes if note.name not in ("index.md", "log.md")}
+
+    async def start(self, **flags):
+        """Serve inside the test's process, which is quicker than `spawn`."""
+        self.save()
+        workspace = load(self.root)
+        setup = Setup(workspace, select_agent(workspace, **flags), self.environ)
+        started, stopping = asyncio.Event(), asyncio.Event()
+
+        async def run():
+            async with running(setup, drain_seconds=0) as self.live:
+                self.live.connectors += connectors_for(setup)
+                self.live.start(serve(self.live))
+                started.set()
+                await stopping.wait()
+
+        task = asyncio.create_task(run())
+        self._in_process.push_async_callback(lambda: task)
+        self._in_process.callback(stopping.set)
+        await until(lambda: task.done() or (started.is_set() and self._is_listening()))
+        assert not task.done(), task.exception()
+        return self
+
+    async def stop(self):
+        await self._in_process.aclose()
+        self.live = None
+        await self._left()
+
+    async def restart(self, **flags):
+        await self.stop()
+        await self.start(**flags)
+
+    async def spawn(self, *flags, env=None, wait=True):
+        """Run the real `openstation serve`. Its log is in `process.log`, a file."""
+        self.save()
+        log = self.root.parent / f"serve-{len(list(self.root.parent.glob('serve-*.log')))}.log"
+        with log.open("w") as output:
+            process = await asyncio.create_subprocess_exec(
+                *OPENSTATION,
+                "serve",
+                "--port",
+                "0",
+                *flags,
+                cwd=self.root,
+                env=self.environ | (env or {}),
+                stdout=output,
+                stderr=output,
+            )
+        process.log = log
+        self.processes.append(process)
+        if wait:
+            await until(
+                lambda: (
+                    process.returncode is not None
+                    or ("answers as" in log.read_text() and self.chat.listening)
+                )
+            )
+            assert process.returncode is None, log.read_text()
+        return process
+
+    async def kill(self, process=None, how=signal.SIGKILL):
+        """Returns the exit status."""
+        process = process or self.processes[-1]
+        self.processes.remove(process)
+        if process.returncode is None:
+            process.send_signal(how)
+        await process.wait()
+        await self._left()
+        return process.returncode
+
+    def rows(self, table, *conditions):
+        self._db = self._db or open_database(self.root, self.environ)
+        with self._db.transaction() as tx:
+            return tx.exec(select(table).where(*conditions)).all()
+
+    async def heard(self):
+        """Wait until the station has taken in everything that was said."""
+        await until(lambda: self.typed.keys() <= {_own_id(receipt.message) for receipt in self.rows(Receipt)})
+
+    async def settled(self):
+        """Wait until it also has nothing more to do or say."""
+        await self.heard()
+        busy = col(Task.status).in_([Status.QUEUED, Status.RUNNING])
+        await until(
+            lambda: (
+                not self.rows(Task, busy)
+                and not self.rows(Post, Post.state == Delivery.PENDING)
+                and not self.rows(Task, busy)
+            )
+        )
+
+    async def close(self):
+        for process in list(self.processes):
+            await self.kill(process)
+        await self.stop()
+        if self._db:
+            self._db.close()
+
+    async def _left(self):
+        await until(lambda: self.processes or self.live or not self.chat.listening)
+
+    def _is_listening(self):
+        intakes = self.live.intakes.values()
+        return self.chat.listening and intakes and all(intake.is_connected for intake in intakes)
+
+
+def _own_id(message):
+    """Both connectors put the channel before the platform's own id."""
+    return message.replace("/", ":").rpartition(":")[2]
