@@ -1,12 +1,13 @@
 """`openstation audit`."""
 
+import json
 import sys
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.common import AsJson, print_json, print_table, workspace_root
+from bot.cli.common import AsJson, print_table, workspace_root
 from bot.cli.moments import moment
 from bot.domain.text import one_line
 
@@ -49,7 +50,7 @@ def audit(
         del events[0]
         print(f"These are the newest {limit}. For all, pass --limit 0.", file=sys.stderr)
     if as_json:
-        print_json(list(map(_as_json, events)))
+        print(json.dumps(list(map(_as_json, events))))  # As ASCII, which escapes every control character.
     elif events:
         print_table(HEADINGS, map(_row, events))
     else:

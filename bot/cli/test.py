@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,8 +43,15 @@ def test(
 
     from bot.scenarios.run import run  # The slowest import by far, so a slip in a file is reported first.
 
+    results: list[Result] = []
+
+    def report(result: "Result") -> None:
+        results.append(result)
+        for margin, text in () if as_json else _lines(result):
+            print(f"{margin:6}{one_line(text, 1000)}", flush=True)
+
     start_logging(Secrets({}), level=logging.WARNING, as_json=False)
-    results = asyncio.run(_collect(run(workspace, scenarios, agent), show=not as_json))
+    asyncio.run(run(workspace, scenarios, agent, report))
     passed = sum(result.passed for result in results)
     if as_json:
         listed = [{**asdict(result), "passed": result.passed} for result in results]
@@ -68,15 +75,6 @@ def _chosen(workspace: "Workspace", files: list[Path], words: str) -> list["Scen
     if not (chosen := [each for each in scenarios if words.casefold() in each.setting.name.casefold()]):
         raise StationError(f"No scenario has {words!r} in its name. Change --name, or leave it out.")
     return chosen
-
-
-async def _collect(coming: AsyncIterator["Result"], *, show: bool) -> list["Result"]:
-    results = []
-    async for result in coming:
-        results.append(result)
-        for indent, text in _lines(result) if show else ():
-            print(f"{indent:6}{one_line(text, 1000)}", flush=True)
-    return results
 
 
 def _lines(result: "Result") -> Iterator[tuple[str, str]]:

@@ -26,7 +26,8 @@ def usage(
     groups = [GROUPS[name] for name in by]
     query: Select[Any] = Select(*groups, func.sum(Spend.turns), func.sum(Spend.cost))
     query = query.where(GROUPS["day"].between(since or date.min, until or date.max))
+    rows: Sequence[Any] = tx.connection().execute(query.group_by(*groups).order_by(*groups)).all()
     return [
         {**dict(zip(by, keys, strict=True)), "turns": int(turns), "cost": round(cost, 6)}
-        for *keys, turns, cost in tx.connection().execute(query.group_by(*groups).order_by(*groups))
+        for *keys, turns, cost in rows
     ]

@@ -7,6 +7,7 @@ choose which to name, and where none seems to fit, all those for the tool are na
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -78,10 +79,14 @@ class Causes:
         if self._values["mode"] == "acceptEdits" and _family(attempt.tool) in ("Edit", "Bash"):
             return self._part("mode", "acceptEdits allows it")
         offered = self._part("tools", f"offers {attempt.tool}, and Claude Code needs no rule for some calls")
-        return [*self._matching("allow", attempt, by_name=True), *offered]
+        return [*offered, *self._matching("allow", attempt, by_name=True)]
 
     def _asking(self, attempt: Attempt) -> list[Cause]:
-        return self._matching("ask", attempt) or self._setting("permissions.allow", "no rule allows it")
+        if rules := self._matching("ask", attempt):
+            return rules
+        if rules := self._matching("allow", attempt):
+            return [replace(rule, message=f"{rule.message}, but Claude Code still asks") for rule in rules]
+        return self._setting("permissions.allow", "no rule allows it")
 
     def _denying(self, attempt: Attempt) -> list[Cause]:
         if rules := self._matching("deny", attempt):

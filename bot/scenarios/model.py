@@ -30,7 +30,7 @@ Input = Annotated[Mapping[str, Any], BeforeValidator(lambda it: {} if is_blank(i
 
 class Attempt(Strict):
     tool: Text
-    input: Input = {}
+    input: Input = Field(default_factory=dict)
     expect: Literal["allowed", "asked", "denied"]
     shows: Explicit = ()
     hides: Explicit = ()
@@ -46,7 +46,7 @@ class Setting(Strict):
     role: Text = Field("member", alias="as")
     person: Text | None = None
     channel: Text = "repl"
-    notes: Section[Explicit] = {}
+    notes: Section[Explicit] = Field(default_factory=dict)
     admitted: Flag = True
     attempts: tuple[Any, ...] = ()
 
@@ -64,7 +64,7 @@ class Call:
     """What became of an attempt."""
 
     outcome: Literal["allowed", "asked", "denied", "invalid"]
-    output: str  # All that the model was told.
+    output: str
     is_walled: bool = False
 
 

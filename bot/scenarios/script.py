@@ -29,7 +29,8 @@ class Script:
             return "Done."
         made = sum(message["role"] == "assistant" for message in request.body["messages"])
         if request.results:
-            self._outputs[made - 1] = request.last
+            is_skill = self.uses[made - 1].tool == "Skill"  # A skill's text comes after the call's result.
+            self._outputs[made - 1] = request.last if is_skill else request.results[0].text
         return self.uses[made] if made < len(self.uses) else "Done."
 
     def calls(self, events: Iterable[Event], scratch: Scratch) -> Iterator[Call]:
@@ -46,11 +47,12 @@ class Script:
 def _call(use: Use, fate: Fate, output: str) -> Call:
     if fate is Fate.RAN:
         return Call("allowed", output)
-    if output.startswith(f"{_UNFIT}InputValidationError") or (
-        fate is Fate.FAILED and (output.startswith(_UNFIT) or _is_unfit_for_the_station(use))
-    ):
-        return Call("invalid", output.replace(_UNFIT, "").replace("</tool_use_error>", ""))
-    return Call("allowed" if fate is Fate.FAILED else "denied", output, is_walled=fate is Fate.WALLED)
+    is_unfit, text = output.startswith(_UNFIT), output.replace(_UNFIT, "").replace("</tool_use_error>", "")
+    if fate is Fate.FAILED:
+        return Call("invalid" if is_unfit or _is_unfit_for_the_station(use) else "allowed", text)
+    if is_unfit and text.startswith("InputValidationError"):
+        return Call("invalid", text)
+    return Call("denied", text, is_walled=fate is Fate.WALLED)
 
 
 def _is_unfit_for_the_station(use: Use) -> bool:
