@@ -1,0 +1,9 @@
+"""The crew in the box: charters, laid out as a Claude Code plugin, and the language packs.
+
+No charter is active until `agents install` copies it into a workspace.
+"""
+
+from pathlib import Path
+
+PLUGIN = Path(__file__).parent / "plugin"
+PACKAGED_CHARTERS = PLUGIN / "agents"
