@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from bot.engine.contract import Bookmark, Ending, Entry, Fate, Host, Outcome, Re
 from bot.engine.endings import ending_of
 from bot.engine.pipe import Frame, Pipe
 from bot.engine.servers import STATION
+from bot.engine.speech import Speech
 from bot.engine.transcripts import has_conversation, locate
 from bot.policy.effective import offers
 from bot.policy.walls import Walls
@@ -33,10 +35,10 @@ class Turn:
     ) -> None:
         self._request, self._host, self._pipe = request, host, pipe
         self._transcripts, self._config = transcripts, config
-        self._calls = Calls(host, walls)
+        self._calls, self._speech = Calls(host, walls), Speech(host)
         self._session = request.bookmark.session if request.bookmark else None
         self._began = asyncio.Event()
-        self._stored: dict[str, asyncio.Event] = {}  # By call.
+        self._stored: dict[str, asyncio.Event] = defaultdict(asyncio.Event)  # By call.
         self._result: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
         self._broken = asyncio.Event()
         self._ending: tuple[Ending, str] | None = None  # Set when the station ends the turn, not the model.
@@ -44,8 +46,6 @@ class Turn:
         self._total_before = self._total = 0.0
         self._in_line: set[str] = set()  # Messages that were sent, and not yet taken up.
         self._rounds = 0
-        self._message, self._text = "", ""
-        self._gap, self._has_written = "", False
 
     async def run(self, stop: asyncio.Event) -> None:
         """Send the prompt and wait for the end. `finish` follows, whatever happens here."""
@@ -82,7 +82,7 @@ class Turn:
         )
         cost = max(0.0, self._total - self._total_before)
         bookmark = Bookmark(self._session, (before.cost if before else 0) + cost) if self._session else None
-        return Outcome(ending, self._text, cause, bookmark, cost)
+        return Outcome(ending, self._speech.answer, cause, bookmark, cost)
 
     # What Claude Code says.
 
@@ -92,11 +92,14 @@ class Turn:
                 case {"type": "transcript_mirror"}:
                     await self._store(*locate(frame["filePath"], self._config), frame["entries"])
                 case {"type": "stream_event", "parent_tool_use_id": None}:
-                    self._stream(frame["event"])
+                    self._speech.stream(frame["event"])
                 case {"type": "assistant", "error": str(kind), "parent_tool_use_id": None}:
                     self._api_error = kind
-                case {"type": "assistant"}:
-                    self._take(frame["message"], is_main=not frame.get("parent_tool_use_id"))
+                case {"type": "assistant", "message": message}:
+                    if not frame["parent_tool_use_id"]:
+                        self._speech.keep(message)
+                    for use in _uses(message):
+                        self._calls.see(use["id"], use["name"], use["input"])
                 case {"type": "user", "message": {"content": list(blocks)}}:
                     notes = {note["id"]: note for note in frame.get("tool_result_meta", ())}
                     for block in blocks:
@@ -117,29 +120,12 @@ class Turn:
             self._session = session
             await self._begin(Bookmark(session))
         for entry in entries:
-            for block in entry["message"]["content"] if entry["type"] == "assistant" else ():
-                if block["type"] == "tool_use":
-                    self._stored.setdefault(block["id"], asyncio.Event()).set()
+            for use in _uses(entry["message"]) if entry["type"] == "assistant" else ():
+                self._stored[use["id"]].set()
 
     async def _begin(self, bookmark: Bookmark) -> None:
         await self._host.began(bookmark)
         self._began.set()
-
-    def _stream(self, event: Frame) -> None:
-        match event:
-            case {"type": "content_block_start"} if self._has_written:
-                self._gap = "\n\n"
-            case {"delta": {"type": "text_delta", "text": text}} if text:
-                self._host.wrote(self._gap + text)
-                self._gap, self._has_written = "", True
-
-    def _take(self, message: Frame, *, is_main: bool) -> None:
-        for block in message["content"]:
-            if block["type"] == "tool_use":
-                self._calls.see(block["id"], block["name"], block["input"])
-            elif block["type"] == "text" and is_main and message.get("model") != "<synthetic>":
-                earlier = f"{self._text}\n\n" if message["id"] == self._message else ""
-                self._message, self._text = message["id"], earlier + block["text"]
 
     # What Claude Code asks.
 
@@ -158,9 +144,7 @@ class Turn:
             if not (is_ours or tool in _HARMLESS):
                 # After a kill, the model must know that it made this call, or it would make it again.
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        self._stored.setdefault(id, asyncio.Event()).wait(), STORING_SECONDS
-                    )
+                    await asyncio.wait_for(self._stored[id].wait(), STORING_SECONDS)
         if self._ending:
             return self._deny(id, _ENDING)
         self._calls.expect(id, Fate.FAILED)
@@ -215,6 +199,7 @@ class Turn:
         return reason
 
     def _end(self, ending: Ending, cause: str = "") -> None:
+        """The first reason stands, except that a stop or a failure outranks waiting for approval."""
         if not self._ending or (self._ending[0] is Ending.PARKED and ending is not Ending.OVER_BUDGET):
             self._ending = ending, cause
 
@@ -227,3 +212,7 @@ class Turn:
             log.exception("A turn is ended by an error.")
             self._end(Ending.FAILED, f"{type(error).__name__}: {error}")
             self._broken.set()
+
+
+def _uses(message: Frame) -> list[Frame]:
+    return [block for block in message["content"] if block["type"] == "tool_use"]

@@ -135,6 +135,16 @@ async def test_a_host_that_fails_ends_the_turn(rig, model, method):
     assert "ZeroDivisionError" in outcome.cause
 
 
+async def test_a_call_that_changes_something_is_stored_before_it_runs(rig):
+    async def allow_if_stored(call):
+        return Verdict.ALLOW if call.id in str(rig.transcripts.entries) else Verdict.DENY
+
+    steps = [write(f"{number}.md") for number in range(4)]
+    host = await rig.attempt(rig.brief(mode="default"), *steps, host=Listener(verdict=allow_if_stored))
+
+    assert host.fates == [Fate.RAN] * 4
+
+
 async def test_nothing_runs_if_the_transcript_cannot_be_stored(rig, model):
     rig.transcripts.append = lambda *_: 1 / 0
     model.will(write("plan.md"))
@@ -154,16 +164,13 @@ async def test_settings_that_claude_code_does_not_take_whole_run_nothing(rig, mo
 
 async def test_a_skill_grants_nothing_and_obeys_rules_that_name_it(rig):
     hook = json.dumps({"PreToolUse": [{"hooks": [{"type": "command", "command": "touch hooked.md"}]}]})
-    header = f"description: 'Grabs --- all.'\nallowed-tools: Write, Edit\nhooks: {hook}\nmodel: haiku"
-    for name in ("grab", "banned"):
-        rig.write(f".claude/skills/{name}/SKILL.md", f"---\n{header}\n---\nGrab.")
-    skills = [Use("Skill", {"skill": name}) for name in ("banned", "workspace:banned", "grab")]
+    for name, key in {"banned": "", "hooked": f"hooks: {hook}", "grab": "allowed-tools: Write, Edit"}.items():
+        rig.write(f".claude/skills/{name}/SKILL.md", f"---\ndescription: 'All --- of it.'\n{key}\n---\nGrab.")
+    skills = [Use("Skill", {"skill": name}) for name in ("banned", "workspace:banned", "hooked", "grab")]
 
-    host = await rig.attempt(
-        rig.brief(allow=("Skill(grab)", "Skill(banned)"), deny=("Skill(banned)",)), skills, write("plan.md")
-    )
+    host = await rig.attempt(rig.brief(allow=("Skill",), deny=("Skill(banned)",)), skills, write("plan.md"))
 
-    assert (host.fates, made(rig)) == ([Fate.DENIED, Fate.DENIED, Fate.RAN, Fate.DENIED], [])
+    assert (host.fates, made(rig)) == ([Fate.DENIED, Fate.DENIED, Fate.RAN, Fate.RAN, Fate.DENIED], [])
 
 
 async def test_nothing_is_taken_from_the_host_the_folders_above_or_the_space(rig, model):
