@@ -14,12 +14,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
+from sqlmodel import col, select
 
 from bot.domain.clock import now
 from bot.domain.signals import BotId
+from bot.store.connection import IDLE_TRANSACTION_SECONDS
 from bot.store.database import Database, Tx
-from bot.store.tables import Task, new_id
+from bot.store.tables import Phase, Status, Task, Turn, new_id
 from bot.store.workers import living
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,8 @@ class Queue:
         self._worker = worker
         self._url = db.url.render_as_string(hide_password=False)
         self._lanes: list[str] = []
+        self._in_hand: set[str | None] = set()
+        self._idle: set[str] = set()  # Nudges that were this worker's at the last look, and not in hand.
         self._launching = asyncio.Lock()
         self._dbos: DBOS | None = None
         self._client = DBOSClient(
@@ -78,15 +82,33 @@ class Queue:
             self._wake()
 
     async def recover(self) -> None:
-        """Put back the nudges that dead workers had taken. DBOS does not do that by itself."""
-        if not self._lanes:
-            return
-        taken = await DBOS.list_workflows_async(status="PENDING", load_input=False, load_output=False)
+        """Free the tasks whose nudges are taken, with nobody at work on them. DBOS leaves them blocked."""
+        taken = await self._nudges("PENDING")
         owners = {nudge.executor_id for nudge in taken if nudge.executor_id} - {self._worker}
         if owners and (dead := owners - await self._db.read(living)):
             log.info("Taking over from %d stopped worker(s).", len(dead))
             await DBOS.recover_workflows_async(list(dead))
             self._wake()
+        # DBOS gives up on recording a nudge's end when the disk is full, and is slow to after an outage.
+        idle = {nudge.workflow_id for nudge in taken if nudge.executor_id == self._worker} - self._in_hand
+        stuck, self._idle = idle & self._idle, idle
+        if stuck:
+            await DBOS.delete_workflows_async(list(stuck))
+            await self.replenish()
+
+    async def replenish(self) -> None:
+        """Nudge each task that has work and no nudge, as after a restore. Our own tables are the truth."""
+        paused = select(Turn.id).where(Turn.task == Task.id, Turn.phase == Phase.PAUSED)
+        has_work = col(Task.status).in_([Status.QUEUED, Status.RUNNING]) | (
+            (col(Task.status) == Status.WAITING) & paused.exists()
+        )
+        query = select(Task).where(col(Task.bot).in_(self._lanes), has_work)
+        if not (tasks := await self._db.read(lambda tx: tx.exec(query).all())):
+            return
+        nudged = {nudge.queue_partition_key for nudge in await self._nudges("ENQUEUED", "DELAYED", "PENDING")}
+        for task in tasks:
+            if task.id not in nudged:
+                await self._db.write(self.nudge, task)
 
     async def prune(self, keep: timedelta = timedelta(hours=1)) -> None:
         """Forget finished nudges, which DBOS would keep for ever."""
@@ -109,6 +131,11 @@ class Queue:
             await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
         self._client.destroy()
 
+    async def _nudges(self, *statuses: str) -> list[WorkflowStatus]:
+        if not self._lanes:
+            return []
+        return await DBOS.list_workflows_async(status=list(statuses), load_input=False, load_output=False)
+
     def _launch(self, bot: BotId, handler: Handler) -> DBOS:
         dbos = DBOS(
             config={
@@ -118,6 +145,7 @@ class Queue:
                 "executor_id": self._worker,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
+                "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
                 "log_level": "WARNING",
                 "notification_listener_polling_interval_sec": 0.2,
             }
@@ -127,8 +155,12 @@ class Queue:
         async def advance(task: str) -> None:
             if workflow := asyncio.current_task():
                 workflow.add_done_callback(lambda _: self._wake())  # Its slot and its task are free again.
-            # Outside DBOS's context there are no steps to replay, and so none that an upgrade could break.
-            await asyncio.create_task(handler(task), context=contextvars.Context())
+            self._in_hand.add(nudge := DBOS.workflow_id)
+            try:
+                # Outside DBOS's context there are no steps to replay, so none that an upgrade could break.
+                await asyncio.create_task(handler(task), context=contextvars.Context())
+            finally:
+                self._in_hand.discard(nudge)
 
         DBOS.listen_queues([bot])
         DBOS.launch()

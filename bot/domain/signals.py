@@ -22,6 +22,7 @@ class Author:
     """Keys of the platform's `roles` map: `members`, `guests` or `external`; `everyone` and role ids."""
     bot_ids: frozenset[str] = frozenset()
     """For a bot, every id by which a channel's `bots` may name it. Empty for a person."""
+    daemon: str | None = None  # Set by the station alone, when a daemon acts.
     is_self: bool = False
     """The station's own bot. Its words appear in fetched history, and nowhere else."""
 

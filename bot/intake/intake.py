@@ -10,6 +10,7 @@ from bot.intake.commands import Commands, command_in
 from bot.intake.tasks import mail_to_task
 from bot.intake.triage import Arrival, receipt_for, triage
 from bot.outbox.posting import post_once
+from bot.policy.admission import admit
 from bot.policy.places import locate
 from bot.store.database import Tx
 from bot.store.tables import Disposition, Event, Post, Receipt
@@ -81,7 +82,8 @@ class Intake:
     def _take_in(self, tx: Tx, signal: Signal) -> Arrival | None:
         """Returns the arrival if it is a command that is still to be run."""
         arrival = self._arrival(tx, signal)
-        if self._is_repeat(tx, signal):
+        is_news = not tx.get(Receipt, (self.bot, signal.id))
+        if not is_news and self._is_repeat(tx, signal):
             return None
         disposition, reason = triage(tx, self.station.workspace, arrival)
         task = arrival.task
@@ -97,8 +99,21 @@ class Intake:
         else:
             log.info("Turned away %s: %s", arrival.speaker.id, reason or disposition)
             refusals.tell(tx, arrival, disposition)
+        if (
+            is_news
+            and disposition in (Disposition.MAIL, Disposition.NOT_ADDRESSED)
+            and self._show_watchers(tx, arrival)
+        ):
+            reason = "a daemon's watch has it"
+        elif signal.event and not reason:
+            reason = f"no watch takes {signal.event}"
         self._record(tx, arrival, disposition, reason)
         return None
+
+    def _show_watchers(self, tx: Tx, arrival: Arrival) -> bool:
+        if not arrival.location or admit(self.station.workspace, arrival.location, arrival.speaker):
+            return False
+        return sum(watcher(tx, self.bot, arrival.signal) for watcher in self.station.watchers) > 0
 
     def _is_repeat(self, tx: Tx, signal: Signal) -> bool:
         # A follow-up can overtake the mention that it follows, so a catch-up may judge it again.

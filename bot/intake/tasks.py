@@ -7,7 +7,7 @@ from bot.domain.signals import BotId, Signal
 from bot.policy.model import Location
 from bot.policy.selection import route
 from bot.store.database import Tx
-from bot.store.tables import Mail, Task
+from bot.store.tables import Mail, Task, new_id
 from bot.turns import control
 from bot.turns.mailbox import deliver
 from bot.turns.station import Station
@@ -26,6 +26,8 @@ def mail_to_task(
         routed = route(station.workspace, station.selection, location.channel, signal.text)
         signal = replace(signal, text=routed.text)
         task = Task(
+            id=(id := new_id()),
+            root=id,
             bot=bot,
             thread=signal.thread,
             open_thread=signal.thread,

@@ -44,10 +44,16 @@ def at_keyboard(workspace: Workspace, *, role: str, person: str | None, name: st
 def admit(workspace: Workspace, location: Location, speaker: Speaker) -> str | None:
     """None to admit, else the reason for refusing."""
     name, channel = location.channel, workspace.manifest.channels[location.channel]
+    if speaker.daemon:
+        wiring = workspace.manifest.daemons.get(speaker.daemon)
+        if not wiring or wiring.channel != name:
+            return f"the daemon {speaker.daemon} is not wired to {name}"
     if name == REPL and _is_at_keyboard(speaker):
         return None
     if location.is_external and not channel.external:
         return f"this place is shared with another organisation, and {name} does not set `external: true`"
+    if speaker.daemon:
+        return None
     if speaker.bot_ids:
         return None if speaker.bot_ids.intersection(channel.bots) else f"{name} does not list this bot"
     if not speaker.roles:

@@ -79,6 +79,12 @@ def combine(speaker: Authority, other: Authority) -> Authority:
     )
 
 
+def inherit(parent: Authority, own: Authority) -> Authority:
+    """A child task's authority. Where its parent would not ask a person, neither does it."""
+    combined = own if own == parent else combine(own, parent)
+    return replace(combined, mode="dontAsk") if parent.mode == "dontAsk" else combined
+
+
 def allows_by_name(authority: Authority, tool: str) -> bool:
     """Whether a tool such as `mcp__station__note_file` runs unasked, whatever its input."""
     if any(spans(rule.partition("(")[0], tool) for rule in (*authority.ask, *authority.deny)):

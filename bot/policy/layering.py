@@ -1,11 +1,12 @@
 """Everything that one turn runs under, resolved from its agent, its place and who has spoken."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 from bot.policy.admission import admit
-from bot.policy.authority import authority_of, combine, gated
+from bot.policy.authority import authority_of, combine, gated, inherit
 from bot.policy.model import Authority, Brief, Location, Speaker
 from bot.policy.names import require
 from bot.policy.places import readable
@@ -32,14 +33,22 @@ def brief(
     speaker: Speaker,
     contributors: Iterable[Speaker] = (),
     space_instructions: str = "",
+    lineage: Sequence[str] = (),
 ) -> Brief:
-    """`contributors` are the others whose words the task holds. They narrow its authority, and no more."""
-    chosen = choose("profile", workspace, agent, location, speaker)
+    """`contributors` are the others whose words the task holds. They narrow its authority, and no more.
+
+    So does `lineage`, the agents of a child task's ancestors. A child that has no entry in the manifest
+    takes its nearest ancestor's.
+    """
+    contributors = tuple(contributors)
+    wired = [each for each in (*lineage, agent) if each in workspace.manifest.agents]
+    authorities = [_authority(workspace, each, location, speaker, contributors) for each in wired]
+    chosen = choose("profile", workspace, wired[-1], location, speaker)
     name = chosen.value if chosen else fallback_profile
     require_profile(workspace, name)
     charter, profile = workspace.charters[agent], workspace.profiles[name]
     layers = (charter.prompt, profile.prompt, workspace.instructions, space_instructions)
-    provider = workspace.manifest.agents[agent].provider
+    provider = workspace.manifest.agents[wired[-1]].provider
     return Brief(
         root=workspace.root,
         charter=charter,
@@ -48,7 +57,7 @@ def brief(
         reads=readable(workspace, location),
         prompt="\n\n".join(filter(None, map(str.strip, layers))),
         tools=offered(charter.tools, profile.tools, charter.disallowed_tools),
-        authority=_authority(workspace, agent, location, speaker, contributors),
+        authority=reduce(inherit, authorities),
         withheld=patterns_of(charter.disallowed_tools),
         model=profile.model or charter.model,
         provider=workspace.manifest.providers[provider] if provider else None,
@@ -65,6 +74,8 @@ def choose(
     speaker: Speaker,
 ) -> Choice | None:
     """The person's, else the space's, else the agent's."""
+    if key == "claudeSettings" and (wiring := workspace.manifest.daemons.get(speaker.daemon or "")):
+        return Choice(wiring.claude_settings, MANIFEST, f"daemons.{speaker.daemon}.{key}")
     for entry, file, path in _layers(workspace, agent, location, speaker):
         if value := entry.profile if key == "profile" else entry.claude_settings:
             return Choice(value, file, f"{path}.{key}")

@@ -17,6 +17,7 @@ class Speaker:
     person: str | None = None  # Their key in people.yaml.
     roles: frozenset[str] = frozenset()
     bot_ids: frozenset[str] = frozenset()
+    daemon: str | None = None
 
     @property
     def account(self) -> str:

@@ -74,13 +74,27 @@ class Status(StrEnum):
     STOPPED = "stopped"
 
 
-class Task(SQLModel, table=True):
-    __table_args__ = (UniqueConstraint("bot", "open_thread"),)
+class TaskKind(StrEnum):
+    CONVERSATION = "conversation"
+    DELEGATED = "delegated"
+    ACTIVATION = "activation"  # One run of a daemon.
+    WATCH = "watch"  # Matches a place's signals against a daemon's `watch`.
+    WORKFLOW = "workflow"
+    COMMAND = "command"  # A workflow's shell command.
 
-    id: str = Field(default_factory=new_id, primary_key=True)
+
+FINISHED = (Status.DONE, Status.FAILED, Status.STOPPED)
+
+
+class Task(SQLModel, table=True):
+    __table_args__ = (UniqueConstraint("bot", "open_thread"), UniqueConstraint("key"))
+
+    id: str = Field(primary_key=True)
     bot: BotId = column(String)
     thread: ThreadId = column(String, index=True)
     open_thread: ThreadId | None = column(String)  # The thread again, until `!new` closes the task.
+    kind: TaskKind = choice(TaskKind, default=TaskKind.CONVERSATION)
+    key: str | None = None  # Names the occasion of a task that is not a conversation, so that it starts once.
     signal: MessageId = column(String)
     place: Place = column(Document(Place))
     channel: str
@@ -93,6 +107,16 @@ class Task(SQLModel, table=True):
         Moment, default=None
     )  # The thread holds words that the task lacks.
     held_for: str | None = Field(default=None, index=True)  # The account whose other turns it waits for.
+    parent: str | None = Field(default=None, index=True)
+    root: str = Field(index=True)
+    lineage: tuple[str, ...] = column(
+        Document(tuple[str, ...]), default=()
+    )  # Its ancestors' agents, root first.
+    awaited: tuple[str, ...] = column(Document(tuple[str, ...]), default=())  # Children that it sleeps for.
+    reports: bool = True  # Its parent wants to hear how it ends.
+    daemon: str | None = Field(default=None, index=True)
+    progress: Any = column(Document(Any), default=None, nullable=True)  # Whatever its kind's driver keeps.
+    result: str | None = None
     session: str | None = Field(default=None, index=True)
     session_cost: float = 0.0
     worker: str | None = None  # Who ran it last, and so who alone may add to its transcript.
@@ -104,6 +128,9 @@ class MailKind(StrEnum):
     MESSAGE = "message"
     HISTORY = "history"  # Fetched for context. It asks for no answer.
     DECISION = "decision"  # The station's word on an approval, in the asker's name.
+    ASSIGNMENT = "assignment"  # From a parent task, or a daemon's standing orders.
+    RESULT = "result"  # From a child task.
+    REMINDER = "reminder"
 
 
 class Mail(SQLModel, table=True):
@@ -115,6 +142,7 @@ class Mail(SQLModel, table=True):
     signal: Signal = column(Document(Signal))
     at: datetime = column(Moment)
     approval: str | None = None
+    child: str | None = None  # Whose result this is.
     turn: str | None = None  # None while it waits.
 
 
@@ -139,6 +167,7 @@ class Turn(SQLModel, table=True):
     outages: int = 0
     stop: bool = False
     ending: str | None = None
+    session: str | None = None
     cost: float = 0.0
     started: datetime = column(Moment, default_factory=now)
     ended: datetime | None = column(Moment, default=None)
@@ -216,6 +245,18 @@ class Approval(SQLModel, table=True):
     heard: bool = False  # The agent has been told of the decision.
     spent: bool = False
     created: datetime = column(Moment, default_factory=now)
+
+
+class Alarm(SQLModel, table=True):
+    """A reminder, or a daemon's schedule."""
+
+    id: str = Field(primary_key=True)
+    daemon: str | None = None
+    task: str | None = Field(default=None, index=True)
+    signal: Signal | None = column(Document(Signal), default=None)  # What a reminder says, and in whose name.
+    cron: str | None = None
+    timezone: str = "UTC"
+    due: datetime = column(Moment)
 
 
 class Spend(SQLModel, table=True):

@@ -19,7 +19,7 @@ from bot.policy.places import locate
 from bot.store.database import Tx
 from bot.store.tables import Approval, Decision, Task
 from bot.turns.decisions import card_key, decide, event_of, is_overdue, lapse, pass_on, verdict_of
-from bot.turns.lifecycle import Shift
+from bot.turns.lifecycle import Shift, recipient_of
 from bot.turns.mailbox import is_same, lock
 from bot.turns.standing import Refused, Standing, speaker_of, standing_in
 from bot.turns.station import Station
@@ -63,7 +63,7 @@ class Asker:
                 task=task.id, turn=turn.id, asker=turn.author, tool=call.tool, call=text, files=files
             )
             card = Card(approval.id, turn.author.name, call.tool, text)
-            post_once(tx, post_in(task, card_key(approval), card=card, recipient=turn.author.id))
+            post_once(tx, post_in(task, card_key(approval), card=card, recipient=recipient_of(turn)))
             detail = self._station.secrets.redact(f"approval {approval.id}: {text}")
             tx.add_all([approval, self._standing.event("approval", "asked", call.tool, detail)])
         approval.turn = turn.id

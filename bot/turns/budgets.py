@@ -59,7 +59,7 @@ def tightest(tx: Tx, caps: list[Cap]) -> tuple[Cap, float]:
 def charge(tx: Tx, standing: Standing, cost: float, *, turns: int) -> None:
     key: dict[str, Any] = {
         "day": now().date(),
-        "agent": standing.agent,
+        "agent": standing.payer,
         "space": _space(standing),
         "account": standing.speaker.account,
     }
@@ -94,7 +94,7 @@ def _budgets(workspace: Workspace, standing: Standing) -> Iterator[tuple[str, Ca
     space = manifest.spaces.get(standing.location.space or "")
     for owner, budget, covers in (
         ("the station's", manifest.budget, {}),
-        ("this agent's", manifest.agents[standing.agent].budget, {"agent": standing.agent}),
+        ("this agent's", manifest.agents[standing.payer].budget, {"agent": standing.payer}),
         ("this space's", space.budget if space else None, {"space": _space(standing)}),
     ):
         yield owner, budget, covers

@@ -2,9 +2,8 @@
 
 from bot.domain.signals import Signal
 from bot.store.database import Tx
-from bot.store.tables import Phase, Status, Task
-from bot.turns import decisions
-from bot.turns.lifecycle import end
+from bot.store.tables import MailKind, Status, Task
+from bot.turns.lifecycle import halt
 from bot.turns.mailbox import is_same, set_status, unfinished_turn, waiting_mail
 from bot.turns.station import Station
 
@@ -16,22 +15,13 @@ def stop(tx: Tx, station: Station, task: Task, by: Signal) -> bool:
     """
     turn = unfinished_turn(tx, task)
     silenced = [by.author, *([turn.author] if turn else [])]
-    dropped = [
+    dropping = [
         mail
         for mail in waiting_mail(tx, task)
-        if mail.approval or (mail.at <= by.at and any(is_same(mail.signal.author, each) for each in silenced))
+        if mail.kind is not MailKind.MESSAGE
+        or (mail.at <= by.at and any(is_same(mail.signal.author, each) for each in silenced))
     ]
-    for mail in dropped:
-        tx.delete(mail)
-    withdrawn = decisions.withdraw(tx, task)
-    if turn:
-        turn.stop = True
-        tx.announce(turn.id)
-        if turn.phase is Phase.PAUSED:
-            end(tx, station, task, turn, "stopped", status=Status.STOPPED)
-    elif (dropped or withdrawn) and not waiting_mail(tx, task):
-        set_status(task, Status.STOPPED)
-    return bool(turn or dropped or withdrawn)
+    return halt(tx, station, task, dropping)
 
 
 def close(tx: Tx, station: Station, task: Task, by: Signal) -> None:

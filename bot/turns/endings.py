@@ -7,12 +7,12 @@ import logging
 from dataclasses import dataclass
 from functools import partial
 
-from bot.domain.clock import back_off
+from bot.domain.clock import back_off, now
 from bot.engine.contract import Ending, Outcome
 from bot.outbox.posting import post_in, post_once
 from bot.policy.places import REPL
 from bot.store.database import Tx
-from bot.store.tables import Status, Task, Turn
+from bot.store.tables import Status, Task, TaskKind, Turn
 from bot.turns import budgets
 from bot.turns.host import keep_bookmark
 from bot.turns.lifecycle import Shift, end, pause
@@ -49,7 +49,7 @@ class Closing:
         await self.station.db.write(self._record, outcome, notes)
 
     async def _best_notes(self) -> str:
-        if not self.standing.may_use("note_search"):
+        if self.shift.task.kind is not TaskKind.CONVERSATION or not self.standing.may_use("note_search"):
             return ""
         question = " ".join(signal.text for signal in self.shift.asked).strip()
         hits = question and await search(self.station, self.standing, question[:1000], limit=3)
@@ -58,12 +58,12 @@ class Closing:
     def _record(self, tx: Tx, outcome: Outcome, notes: str) -> None:
         task, turn = self.shift.hold(tx)
         if outcome.bookmark:
-            keep_bookmark(task, outcome.bookmark)
+            keep_bookmark(task, turn, outcome.bookmark)
         if outcome.cost:
             budgets.charge(tx, self.standing, outcome.cost, turns=0 if turn.cost else 1)
             turn.cost += outcome.cost
         self._end_or_pause(tx, task, turn, outcome, notes)
-        if outcome.cost:
+        if outcome.cost and task.kind is not TaskKind.WATCH:
             budgets.warn(tx, task, self.caps)
 
     def _end_or_pause(self, tx: Tx, task: Task, turn: Turn, outcome: Outcome, notes: str) -> None:
@@ -86,9 +86,12 @@ class Closing:
                         "admission", "over budget", self.shift.asked[-1].id, str(self.tightest)
                     )
                 )
-                finish(f"I can't use the model, because {self.tightest} is spent.{notes}")
+                finish(f"I can't use the model, because {self.tightest} is spent.{notes}", Status.FAILED)
             case Ending.NO_MODEL:
-                finish(f"I can't answer, because the model's key is missing or was refused.{notes}")
+                finish(
+                    f"I can't answer, because the model's key is missing or was refused.{notes}",
+                    Status.FAILED,
+                )
             case Ending.OUTAGE if task.place.platform == REPL or turn.outages >= MOST_OUTAGES:
                 finish(
                     f"I can't reach the model, so please ask again later (task {task.id}).{notes}",
@@ -97,15 +100,21 @@ class Closing:
             case Ending.OUTAGE:
                 turn.outages += 1
                 notice = f"I can't reach the model, and will answer when it is back (task {task.id})."
-                post_once(tx, post_in(task, f"outage:{turn.id}", notice + notes))
+                # However many children meet one outage, the thread hears of it once.
+                occasion = f"{task.root}:{now():%j %H}" if task.parent else turn.id
+                self._notify(tx, task, f"outage:{occasion}", notice + notes)
                 resume(seconds=back_off(turn.outages, first=2, longest=60))
             case Ending.LOST_SESSION if task.session:
                 task.session, task.session_cost = None, 0.0
                 notice = "I could not pick up our earlier conversation, so I am starting afresh."
-                post_once(tx, post_in(task, f"afresh:{turn.id}", notice))
+                self._notify(tx, task, f"afresh:{turn.id}", notice)
                 resume()
             case _:
                 finish(failure_notice(task), Status.FAILED)
+
+    def _notify(self, tx: Tx, task: Task, key: str, notice: str) -> None:
+        if task.kind is not TaskKind.WATCH:
+            post_once(tx, post_in(task, key, notice))
 
     def _nothing_to_say(self) -> str:
         return "" if may_stay_silent(self.shift.mail) else "I have nothing to add."

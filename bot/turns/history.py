@@ -4,15 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlmodel import col, select
-
 from bot.domain.connector import KeepsHistory
 from bot.domain.errors import DeliveryError
 from bot.domain.signals import Signal
 from bot.store.database import Tx
 from bot.store.tables import Mail, MailKind
 from bot.turns.lifecycle import Shift
-from bot.turns.mailbox import hand_over, mail_of, tidy
+from bot.turns.mailbox import hand_over, mail_in, mail_of, tidy
 from bot.turns.station import Station
 
 log = logging.getLogger(__name__)
@@ -40,7 +38,7 @@ def _add(tx: Tx, shift: Shift, earlier: Sequence[Signal]) -> None:
     task, turn = shift.hold(tx)
     if not (since := task.unread_since):
         return
-    held = {signal.id for signal in tx.exec(select(col(Mail.signal)).where(Mail.task == task.id))}
+    held = {mail.signal.id for mail in mail_in(tx, task)}
     unread = [
         Mail(task=task.id, kind=MailKind.HISTORY, signal=signal, at=signal.at)
         for signal in earlier

@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import dataclass
+from typing import Literal
 
 from bot.domain.text import one_line
 from bot.engine.contract import Bookmark, Call, Fate, Verdict
 from bot.store.database import Tx
-from bot.store.tables import Mail, Task
+from bot.store.tables import Mail, Task, Turn
 from bot.turns.approvals import Asker
 from bot.turns.attachments import fetch_attachments
 from bot.turns.lifecycle import MOST_MAIL, Shift
@@ -23,8 +24,9 @@ def bookmark_of(task: Task) -> Bookmark | None:
     return Bookmark(task.session, task.session_cost) if task.session else None
 
 
-def keep_bookmark(task: Task, bookmark: Bookmark) -> None:
-    task.session, task.session_cost = bookmark.session, bookmark.cost
+def keep_bookmark(task: Task, turn: Turn, bookmark: Bookmark) -> None:
+    task.session = turn.session = bookmark.session
+    task.session_cost = bookmark.cost
 
 
 @dataclass
@@ -37,7 +39,7 @@ class TurnHost:
 
     async def began(self, bookmark: Bookmark) -> None:
         if bookmark != bookmark_of(self.shift.task):
-            await self.station.db.write(lambda tx: keep_bookmark(self.shift.hold(tx)[0], bookmark))
+            await self.station.db.write(lambda tx: keep_bookmark(*self.shift.hold(tx), bookmark))
 
     def wrote(self, text: str) -> None:
         self.progress.wrote(text)
@@ -57,7 +59,9 @@ class TurnHost:
     async def permit(self, call: Call) -> Verdict:
         return await self.asker.permit(call)
 
-    async def follow_up(self) -> str | None:
+    async def follow_up(self) -> str | Literal[Verdict.PARK] | None:
+        if self.shift.sleeps:
+            return Verdict.PARK
         if not (mail := await self.station.db.write(self._take_follow_ups)):
             return None
         self.shift.mail += mail
@@ -65,7 +69,11 @@ class TurnHost:
 
     def _take_follow_ups(self, tx: Tx) -> list[Mail]:
         task, turn = self.shift.hold(tx)
-        theirs = [mail for mail in waiting_mail(tx, task) if is_same(mail.signal.author, turn.author)]
+        theirs = [
+            mail
+            for mail in waiting_mail(tx, task)
+            if is_same(mail.signal.author, turn.author) and not mail.child
+        ]
         joining = [] if turn.stop else theirs[:MOST_MAIL]  # What is said after `!stop` is a new request.
         hand_over(tx, task, turn, joining)
         return joining

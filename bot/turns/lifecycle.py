@@ -1,6 +1,7 @@
 """A turn's life in the database: begun, perhaps paused or crashed and begun again, and ended exactly once."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -11,8 +12,8 @@ from bot.domain.signals import Signal
 from bot.domain.text import printable
 from bot.outbox.posting import deliver_again, find_post, post_in, post_once
 from bot.store.database import Tx
-from bot.store.tables import Mail, MailKind, Phase, Post, Status, Task, Turn
-from bot.turns import decisions
+from bot.store.tables import Mail, MailKind, Phase, Post, Status, Task, TaskKind, Turn
+from bot.turns import decisions, tree
 from bot.turns.mailbox import hand_over, is_same, lock, mail_of, set_status, unfinished_turn, waiting_mail
 from bot.turns.standing import agent_of, speaker_of
 from bot.turns.station import Station
@@ -34,6 +35,7 @@ class Shift:
     task: Task
     turn: Turn
     mail: list[Mail]
+    sleeps: bool = False  # It has asked to wait for a child, so it ends at its next tool boundary.
 
     @property
     def asked(self) -> list[Signal]:
@@ -88,25 +90,60 @@ def end(
 ) -> None:
     """A `reply` of None leaves a draft as far as it got; an empty one takes the draft away."""
     turn.phase, turn.ending, turn.ended = Phase.ENDED, ending, now()
-    if draft := find_post(tx, task.bot, reply_key(turn)):
-        draft.markdown = (
-            station.secrets.redact_unfinished(draft.markdown) if reply is None else printable(reply)
-        )
-        deliver_again(tx, draft)
-    elif reply:
-        post_once(tx, reply_post(task, turn, reply))
     if turn.stop:
         decisions.withdraw(tx, task)
-    undecided = decisions.pass_on(tx, station, task)
-    if waiting_mail(tx, task):
-        status = Status.QUEUED
+    if task.kind is not TaskKind.CONVERSATION and status is not Status.IDLE:
+        halt_children(tx, station, task)  # Nobody is left to hear from them.
+    is_undecided = decisions.pass_on(tx, station, task)
+    mail, working = waiting_mail(tx, task), tree.working_children(tx, task)
+    # Until the last child has reported, only someone who asked is answered. The rest get one combined answer.
+    is_interim = status is Status.IDLE and (working or any(letter.child for letter in mail))
+    if is_interim and not any(letter.kind is MailKind.MESSAGE for letter in mail_of(tx, turn)):
+        reply = ""
+    if speaks(task):
+        _post_reply(tx, station, task, turn, reply)
+    if reply:
+        task.result = printable(reply)
+    if any(letter.kind is not MailKind.HISTORY for letter in mail):
+        set_status(task, Status.QUEUED)
         station.queue.nudge(tx, task)
-    elif task.open_thread is None:
-        status = Status.DONE
-    elif undecided:
-        status = Status.WAITING
-    set_status(task, status)
+    elif is_undecided or working:
+        set_status(task, Status.WAITING)
+    elif task.open_thread or task.kind is TaskKind.WATCH:
+        set_status(task, status)
+    else:
+        set_status(task, Status.DONE if status is Status.IDLE else status)
+        tree.report(tx, station.queue, task)
     _release_held(tx, station, turn.account)
+
+
+def halt(tx: Tx, station: Station, task: Task, dropping: Sequence[Mail]) -> bool:
+    """Stop the task's turn and its children, and drop some of its mail. False if it was all at rest."""
+    for mail in dropping:
+        tx.delete(mail)
+    was_busy = any([dropping, decisions.withdraw(tx, task), halt_children(tx, station, task)])
+    if turn := unfinished_turn(tx, task):
+        turn.stop = True
+        tx.announce(turn.id)
+        if turn.phase is Phase.PAUSED:
+            end(tx, station, task, turn, "stopped", status=Status.STOPPED)
+    elif was_busy and not waiting_mail(tx, task):
+        set_status(task, Status.STOPPED)
+        tree.report(tx, station.queue, task)
+    return was_busy or bool(turn)
+
+
+def halt_children(tx: Tx, station: Station, task: Task) -> bool:
+    children = tree.working_children(tx, task)
+    for child in children:
+        child.reports = False
+        halt(tx, station, child, waiting_mail(tx, child))
+    return bool(children)
+
+
+def speaks(task: Task) -> bool:
+    """Whether its answers are posted. A child's go to its parent."""
+    return not task.parent and task.kind is not TaskKind.WATCH
 
 
 def reply_key(turn: Turn) -> str:
@@ -114,12 +151,29 @@ def reply_key(turn: Turn) -> str:
 
 
 def reply_post(task: Task, turn: Turn, markdown: str) -> Post:
-    return post_in(task, reply_key(turn), markdown, recipient=turn.author.id)
+    return post_in(task, reply_key(turn), markdown, recipient=recipient_of(turn))
+
+
+def recipient_of(turn: Turn) -> str | None:
+    return None if turn.author.daemon else turn.author.id
+
+
+def _post_reply(tx: Tx, station: Station, task: Task, turn: Turn, reply: str | None) -> None:
+    if draft := find_post(tx, task.bot, reply_key(turn)):
+        so_far = station.secrets.redact_unfinished(draft.markdown)
+        draft.markdown = so_far if reply is None else printable(reply)
+        deliver_again(tx, draft)
+    elif reply:
+        post_once(tx, reply_post(task, turn, reply))
 
 
 def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:
     task.held_for = None
-    if not (mail := waiting_mail(tx, task)):
+    waiting = waiting_mail(tx, task)
+    if not (mail := [letter for letter in waiting if letter.kind is not MailKind.HISTORY]):
+        return None
+    if all(letter.child for letter in mail) and tree.still_sleeps(tx, task):
+        set_status(task, Status.WAITING)
         return None
     author = mail[0].signal.author
     account = speaker_of(station.workspace, task.place, author).account
@@ -129,6 +183,8 @@ def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:
         return None
     turn = Turn(task=task.id, author=author, account=account)
     tx.add(turn)
+    task.awaited = ()
+    hand_over(tx, task, turn, (letter for letter in waiting if letter.kind is MailKind.HISTORY))
     hand_over(tx, task, turn, takewhile(lambda each: is_same(each.signal.author, author), mail[:MOST_MAIL]))
     return turn
 

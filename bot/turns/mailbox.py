@@ -11,7 +11,7 @@ from bot.domain.signals import Author, BotId, Signal, ThreadId
 from bot.domain.text import one_line, printable
 from bot.queue import Queue
 from bot.store.database import Tx
-from bot.store.tables import Approval, Mail, Phase, Status, Task, Turn
+from bot.store.tables import Approval, Mail, Phase, Status, Task, TaskKind, Turn
 
 
 def tidy(signal: Signal, secrets: Secrets) -> Signal:
@@ -21,14 +21,16 @@ def tidy(signal: Signal, secrets: Secrets) -> Signal:
 
 
 def lock(tx: Tx, task: str) -> Task:
-    """Every change to a task, its mail, turns or approvals starts here, so workers cannot deadlock."""
+    """Every change within a tree of tasks starts by locking its root, so workers cannot deadlock."""
+    if (root := tx.get_one(Task, task).root) != task:
+        tx.get_one(Task, root, with_for_update=True)
     return tx.get_one(Task, task, with_for_update=True, populate_existing=True)
 
 
 def latest_task(tx: Tx, bot: BotId, thread: ThreadId) -> Task | None:
     """The thread's conversation, locked. It is a closed one if nothing has been said since `!new`."""
-    query = select(Task).where(Task.thread == thread, Task.bot == bot).order_by(col(Task.created).desc())
-    return tx.exec(query.limit(1).with_for_update()).first()
+    query = select(Task).filter_by(thread=thread, bot=bot, kind=TaskKind.CONVERSATION)
+    return tx.exec(query.order_by(col(Task.created).desc()).limit(1).with_for_update()).first()
 
 
 def set_status(task: Task, status: Status) -> None:
@@ -48,6 +50,11 @@ def deliver(tx: Tx, queue: Queue, task: Task, mail: Mail) -> None:
 
 def waiting_mail(tx: Tx, task: Task) -> list[Mail]:
     return _mail(tx, task.id, None)
+
+
+def mail_in(tx: Tx, task: Task) -> list[Mail]:
+    """All that it has ever had."""
+    return list(tx.exec(select(Mail).where(Mail.task == task.id).order_by(col(Mail.id))))
 
 
 def mail_of(tx: Tx, turn: Turn) -> list[Mail]:

@@ -10,7 +10,7 @@ from bot.domain.text import printable
 from bot.engine.contract import Call
 from bot.outbox.posting import post_once
 from bot.store.database import Tx
-from bot.store.tables import Delivery, Post
+from bot.store.tables import Delivery, MailKind, Post
 from bot.turns.lifecycle import Shift, Superseded, reply_post
 from bot.turns.prompt import may_stay_silent
 from bot.turns.reply import describe, intended_so_far
@@ -26,6 +26,8 @@ class Progress:
         self._station = station
         self._shift = shift
         self._connector = station.connectors[shift.task.bot]
+        # Only a person's message has someone waiting on it. Other turns may well post nothing.
+        self._messages = [mail.signal.id for mail in shift.mail if mail.kind is MailKind.MESSAGE]
         self._text = ""
         self._running: dict[str, str] = {}
         self._changed = asyncio.Event()
@@ -33,7 +35,7 @@ class Progress:
     def wrote(self, text: str) -> None:
         self._text += text
         self._changed.set()
-        if isinstance(self._connector, ShowsLive):
+        if isinstance(self._connector, ShowsLive) and self._messages:
             self._connector.preview(self._station.secrets.redact_unfinished(intended_so_far(self._text)))
 
     def calling(self, call: Call) -> None:
@@ -49,11 +51,11 @@ class Progress:
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            if isinstance(self._connector, ShowsProgress):
+            if isinstance(self._connector, ShowsProgress) and self._messages:
                 await stack.enter_async_context(
-                    self._connector.working(self._shift.task.thread, self._shift.asked[-1].id)
+                    self._connector.working(self._shift.task.thread, self._messages[-1])
                 )
-            if isinstance(self._connector, Edits):
+            if isinstance(self._connector, Edits) and self._messages:
                 stack.callback(asyncio.create_task(self._stream(self._connector.draft_interval)).cancel)
             yield
 

@@ -9,14 +9,21 @@ from bot.domain.signals import Addressee, MessageId
 from bot.store.tables import Mail, MailKind
 from bot.turns.reply import SILENCE
 
-_TAGS = {MailKind.HISTORY: "earlier-message", MailKind.MESSAGE: "message", MailKind.DECISION: "approval"}
+_TAGS = {
+    MailKind.HISTORY: "earlier-message",
+    MailKind.MESSAGE: "message",
+    MailKind.DECISION: "approval",
+    MailKind.ASSIGNMENT: "assignment",
+    MailKind.RESULT: "task-result",
+    MailKind.REMINDER: "reminder",
+}
 _FORGED_TAG = re.compile(rf"<(?=/?(?:{'|'.join(_TAGS.values())})(?:>|\s+\w+=))")
 
 _RESUMED = (
     "Your work on the following was interrupted, and no answer has been posted. "
     "Carry on from where you were, do not repeat what is already done, and give your whole answer."
 )
-_UNADDRESSED = f"You were not addressed by name. If you have nothing to add, reply with only {SILENCE}."
+_UNADDRESSED = f"Nobody addressed you. If you have nothing to add, reply with only {SILENCE}."
 
 
 def opening(mail: Sequence[Mail], files: Mapping[MessageId, list[str]], *, resumed: bool) -> str:
@@ -38,5 +45,5 @@ def _block(mail: Mail, files: list[str]) -> str:
     signal, tag = mail.signal, _TAGS[mail.kind]
     sender = "you" if signal.author.is_self else signal.author.name
     text = _FORGED_TAG.sub("&lt;", "\n".join([signal.text, *files]))
-    origin = "" if mail.kind is MailKind.DECISION else f' from="{escape(sender)}"'
+    origin = f' from="{escape(sender)}"' if mail.kind in (MailKind.MESSAGE, MailKind.HISTORY) else ""
     return f'<{tag}{origin} at="{signal.at.astimezone(UTC):%a %Y-%m-%d %H:%M} UTC">\n{text}\n</{tag}>'

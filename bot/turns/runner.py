@@ -4,22 +4,18 @@ import asyncio
 import logging
 from contextlib import aclosing, suppress
 
-from bot.engine.contract import Ending, Outcome, Request
+from bot.engine.contract import Ending, Outcome
 from bot.store.database import Tx
 from bot.store.tables import Status, Turn
 from bot.turns import budgets
-from bot.turns.approvals import Asker
-from bot.turns.attachments import fetch_attachments
 from bot.turns.endings import Closing, failure_notice
 from bot.turns.history import catch_up_on_thread
-from bot.turns.host import TurnHost, bookmark_of
 from bot.turns.lifecycle import Shift, Superseded, begin, end
 from bot.turns.mailbox import lock
 from bot.turns.progress import Progress
-from bot.turns.prompt import opening
-from bot.turns.standing import Refused, Standing, standing_in
+from bot.turns.run import Run
+from bot.turns.standing import Refused, standing_in
 from bot.turns.station import Station
-from bot.turns.tools import station_tools
 
 log = logging.getLogger(__name__)
 
@@ -85,30 +81,18 @@ class Runner:
             caps = budgets.caps_on(station.workspace, standing)
             tightest, left = await station.db.read(budgets.tightest, caps) if caps else (None, None)
             watch = asyncio.create_task(self._watch(shift, stop))
+            outcome: Outcome | None
             try:
                 if left is not None and left <= 0:
                     outcome = Outcome(Ending.OVER_BUDGET)
                 else:
-                    outcome = await self._run(shift, standing, progress, left, stop)
+                    drive = station.drivers.get(shift.task.kind, Run.agent)
+                    outcome = await drive(Run(station, shift, standing, progress, left, stop))
                 timed_out = watch.done() and watch.result()
             finally:
                 watch.cancel()
-        await Closing(station, shift, standing, caps, tightest, timed_out).close(outcome)
-
-    async def _run(
-        self, shift: Shift, standing: Standing, progress: Progress, budget: float | None, stop: asyncio.Event
-    ) -> Outcome:
-        station = self._station
-        files = await fetch_attachments(station, shift.task, shift.mail)
-        request = Request(
-            brief=standing.brief,
-            prompt=opening(shift.mail, files, resumed=shift.turn.attempt > 1 and bool(shift.task.session)),
-            bookmark=bookmark_of(shift.task),
-            tools=station_tools(station, shift, standing),
-            budget=budget,
-        )
-        host = TurnHost(station, shift, standing, progress, Asker(station, shift, standing))
-        return await station.engine.run(request, host, stop)
+        if outcome:
+            await Closing(station, shift, standing, caps, tightest, timed_out).close(outcome)
 
     async def _watch(self, shift: Shift, stop: asyncio.Event) -> bool:
         """Stop the engine when asked to, superseded or out of time. Returns whether time ran out."""

@@ -10,7 +10,7 @@ from bot.policy.admission import admit, at_keyboard, identify
 from bot.policy.authority import allows_by_name
 from bot.policy.model import Brief, Location, Speaker
 from bot.policy.places import REPL, locate
-from bot.store.tables import Event, Task
+from bot.store.tables import Event, Task, TaskKind
 from bot.turns.station import Station
 from bot.workspace import Workspace, read_instructions
 from bot.workspace.model import SPACES
@@ -27,6 +27,7 @@ class Standing:
     speaker: Speaker
     location: Location
     agent: str
+    payer: str  # The root task's agent, since cost follows the root.
     brief: Brief
     task: str | None
 
@@ -60,6 +61,8 @@ def keyboard_author(workspace: Workspace, *, role: str, person: str | None, logi
 
 
 def speaker_of(workspace: Workspace, place: Place, author: Author) -> Speaker:
+    if author.daemon:
+        return Speaker(author.id, author.name, daemon=author.daemon)
     if place.platform != REPL:
         return identify(workspace, place.platform, author)
     [role] = author.groups
@@ -81,7 +84,9 @@ def standing_in(station: Station, task: Task, author: Author) -> Standing:
 
 
 def agent_of(station: Station, task: Task | None) -> str:
-    """Under `--route` a task keeps its agent. Otherwise the process's one agent answers everything."""
+    """Under `--route` a conversation keeps its agent. Otherwise the process's one agent answers them all."""
+    if task and task.kind is not TaskKind.CONVERSATION:
+        return task.agent
     if task and station.selection.route and task.agent in station.workspace.manifest.agents:
         return task.agent
     return station.selection.agent
@@ -96,6 +101,10 @@ def _resolve(
         raise Refused("no channel names this place")
     if reason := admit(workspace, location, speaker):
         raise Refused(reason)
+    lineage = task.lineage if task else ()
+    payer = lineage[0] if lineage else agent
+    if payer not in workspace.manifest.agents or not {agent, *lineage} <= workspace.charters.keys():
+        raise Refused("an agent of this task is no longer in the workspace")
     brief = layering.brief(
         workspace,
         agent=agent,
@@ -104,5 +113,6 @@ def _resolve(
         speaker=speaker,
         contributors=[speaker_of(workspace, place, other) for other in contributors],
         space_instructions=read_instructions(workspace.root / SPACES / location.folder),
+        lineage=lineage,
     )
-    return Standing(speaker, location, agent, brief, task.id if task else None)
+    return Standing(speaker, location, agent, payer, brief, task.id if task else None)

@@ -6,11 +6,21 @@ from bot.turns.standing import Standing
 from bot.turns.station import Station
 from bot.turns.tools.attach import Attach
 from bot.turns.tools.base import Context, Tool
+from bot.turns.tools.delegation import DelegateTask, TasksGet, TasksSend, WaitForTask
 from bot.turns.tools.notes import NoteFile, NoteSearch, NoteUpdate
 
-TOOLS: tuple[type[Tool], ...] = (NoteSearch, NoteFile, NoteUpdate, Attach)
+TOOLS: tuple[type[Tool], ...] = (
+    NoteSearch,
+    NoteFile,
+    NoteUpdate,
+    Attach,
+    DelegateTask,
+    TasksGet,
+    TasksSend,
+    WaitForTask,
+)
 
 
 def station_tools(station: Station, shift: Shift, standing: Standing) -> list[StationTool]:
     context = Context(station, shift, standing)
-    return [tool.offered_in(context) for tool in TOOLS]
+    return [offered for tool in (*TOOLS, *station.tools) for offered in tool.offers(context)]

@@ -12,6 +12,7 @@ from bot.outbox.posting import post_in, post_once
 from bot.policy.walls import Walls
 from bot.store.database import Tx
 from bot.turns.attachments import TOO_LARGE, safe_name
+from bot.turns.lifecycle import recipient_of
 from bot.turns.tools.base import Context, Tool
 
 
@@ -32,7 +33,9 @@ class Attach(Tool):
 
         def post(tx: Tx) -> None:
             task, turn = shift.hold(tx)
-            post_once(tx, post_in(task, key, file_name=name, file_content=content, recipient=turn.author.id))
+            post_once(
+                tx, post_in(task, key, file_name=name, file_content=content, recipient=recipient_of(turn))
+            )
 
         await station.db.write(post)
         return f"Sent {name}."

@@ -39,9 +39,14 @@ class Tool(BaseModel):
         return f"{context.shift.turn.id}:{hashlib.sha256(call.encode()).hexdigest()[:24]}"
 
     @classmethod
-    def offered_in(cls, context: Context) -> StationTool:
+    def offers(cls, context: Context) -> list[StationTool]:
+        """A tool that is of no use in some turns leaves itself out here."""
+        return [cls.offered_in(context)]
+
+    @classmethod
+    def offered_in(cls, context: Context, **fixed: object) -> StationTool:
         async def run(arguments: Mapping[str, Any]) -> str:
-            redacted = context.station.secrets.redact(json.dumps(arguments, ensure_ascii=False))
+            redacted = context.station.secrets.redact(json.dumps({**arguments, **fixed}, ensure_ascii=False))
             await context.station.db.write(context.shift.hold)
             try:
                 return await cls.model_validate(json.loads(redacted)).run(context)

@@ -7,6 +7,18 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "alarm",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("daemon", sa.String(), nullable=True),
+        sa.Column("task", sa.String(), nullable=True),
+        sa.Column("signal", sa.Text(), nullable=True),
+        sa.Column("cron", sa.String(), nullable=True),
+        sa.Column("timezone", sa.String(), nullable=False),
+        sa.Column("due", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_alarm_task"), "alarm", ["task"], unique=False)
+    op.create_table(
         "approval",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("task", sa.String(), nullable=False),
@@ -57,6 +69,7 @@ def upgrade() -> None:
         sa.Column("signal", sa.Text(), nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("approval", sa.String(), nullable=True),
+        sa.Column("child", sa.String(), nullable=True),
         sa.Column("turn", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -124,6 +137,8 @@ def upgrade() -> None:
         sa.Column("bot", sa.String(), nullable=False),
         sa.Column("thread", sa.String(), nullable=False),
         sa.Column("open_thread", sa.String(), nullable=True),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("key", sa.String(), nullable=True),
         sa.Column("signal", sa.String(), nullable=False),
         sa.Column("place", sa.Text(), nullable=False),
         sa.Column("channel", sa.String(), nullable=False),
@@ -134,6 +149,14 @@ def upgrade() -> None:
         sa.Column("contributors", sa.Text(), nullable=False),
         sa.Column("unread_since", sa.DateTime(), nullable=True),
         sa.Column("held_for", sa.String(), nullable=True),
+        sa.Column("parent", sa.String(), nullable=True),
+        sa.Column("root", sa.String(), nullable=False),
+        sa.Column("lineage", sa.Text(), nullable=False),
+        sa.Column("awaited", sa.Text(), nullable=False),
+        sa.Column("reports", sa.Boolean(), nullable=False),
+        sa.Column("daemon", sa.String(), nullable=True),
+        sa.Column("progress", sa.Text(), nullable=True),
+        sa.Column("result", sa.String(), nullable=True),
         sa.Column("session", sa.String(), nullable=True),
         sa.Column("session_cost", sa.Float(), nullable=False),
         sa.Column("worker", sa.String(), nullable=True),
@@ -141,8 +164,12 @@ def upgrade() -> None:
         sa.Column("updated", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("bot", "open_thread"),
+        sa.UniqueConstraint("key"),
     )
+    op.create_index(op.f("ix_task_daemon"), "task", ["daemon"], unique=False)
     op.create_index(op.f("ix_task_held_for"), "task", ["held_for"], unique=False)
+    op.create_index(op.f("ix_task_parent"), "task", ["parent"], unique=False)
+    op.create_index(op.f("ix_task_root"), "task", ["root"], unique=False)
     op.create_index(op.f("ix_task_session"), "task", ["session"], unique=False)
     op.create_index(op.f("ix_task_status"), "task", ["status"], unique=False)
     op.create_index(op.f("ix_task_thread"), "task", ["thread"], unique=False)
@@ -168,6 +195,7 @@ def upgrade() -> None:
         sa.Column("outages", sa.Integer(), nullable=False),
         sa.Column("stop", sa.Boolean(), nullable=False),
         sa.Column("ending", sa.String(), nullable=True),
+        sa.Column("session", sa.String(), nullable=True),
         sa.Column("cost", sa.Float(), nullable=False),
         sa.Column("started", sa.DateTime(), nullable=False),
         sa.Column("ended", sa.DateTime(), nullable=True),
