@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 from itertools import count
 
+from bot.intake.intake import Intake
 from bot.store.workers import BEAT_SECONDS, Presence
 from bot.turns import decisions
 from bot.turns.station import Station
@@ -11,11 +13,14 @@ from bot.turns.station import Station
 log = logging.getLogger(__name__)
 
 
-async def keep_beating(presence: Presence) -> None:
+async def keep_beating(presence: Presence, intakes: Collection[Intake]) -> None:
     """Apart from the other chores, so that a slow one never makes this worker look dead."""
     while True:
         await asyncio.sleep(BEAT_SECONDS)
-        await presence.beat()
+        short_handed = await presence.beat()
+        for intake in intakes:
+            if intake.bot in short_handed:  # Slack gives each event to one socket, perhaps that worker's.
+                intake.reconnected.set()
 
 
 async def keep_house(station: Station) -> None:
@@ -23,6 +28,8 @@ async def keep_house(station: Station) -> None:
         await asyncio.sleep(BEAT_SECONDS)
         try:
             await station.queue.recover()
+            if round % 5 == 4:
+                await station.queue.replenish()
             if round % 20 == 0:
                 await station.db.write(decisions.expire, station)
                 await station.queue.prune()

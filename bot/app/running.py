@@ -12,14 +12,14 @@ from bot.app.setup import Setup
 from bot.domain.connector import Connector, KeepsHistory
 from bot.domain.signals import BotId
 from bot.engine.engine import Engine
-from bot.intake.catch_up import keep_up
+from bot.intake.catch_up import CatchUp
 from bot.intake.intake import Intake
 from bot.notes import Notes
 from bot.outbox.outbox import Outbox
 from bot.queue import Queue
 from bot.store.schema import open_database
 from bot.store.transcripts import StoredTranscripts
-from bot.store.workers import Presence
+from bot.store.workers import Presence, using
 from bot.turns.runner import Runner
 from bot.turns.station import Station
 from bot.workspace.model import STATE
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-DRAIN_SECONDS = 6.0  # With the rest of the shutdown, inside the ten seconds that Docker allows.
+DRAIN_SECONDS = 5.0  # With the rest of the shutdown, inside the ten seconds that Docker allows.
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Running:
     background: asyncio.TaskGroup
     connectors: list[Connector] = field(default_factory=list)  # Open or not.
     intakes: dict[str, Intake] = field(default_factory=dict)  # By platform.
+    _catch_ups: list[CatchUp] = field(default_factory=list)
     _tasks: list[asyncio.Task[Any]] = field(default_factory=list)
 
     def start(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
@@ -60,12 +61,19 @@ class Running:
         """Take the work of a bot whose connector is open, and whose identity this process has claimed."""
         station = self.station
         station.connectors[bot] = connector
-        await station.queue.serve(bot, self.runner.advance, slots=self.runner.slots)
+        await station.queue.serve(bot, self._advance, slots=self.runner.slots)
         await station.queue.recover()
+        await station.queue.replenish()
         self.intakes[connector.platform] = intake = Intake(station, bot)
         if isinstance(connector, KeepsHistory):
-            self.start(keep_up(intake, connector, connector.platform))
+            self._catch_ups.append(catch_up := CatchUp(intake, connector, connector.platform))
+            self.start(catch_up.run())
         return intake
+
+    async def _advance(self, task: str) -> None:
+        for catch_up in self._catch_ups:
+            await catch_up.head_start()
+        await self.runner.advance(task)
 
     async def shut_down(self, drain_seconds: float) -> None:
         """Connectors listen to the last, so what arrives meanwhile is stored for the next process."""
@@ -88,7 +96,7 @@ async def running(setup: Setup, *, drain_seconds: float = DRAIN_SECONDS) -> Asyn
             live = Running(station, presence, Runner(station), background)
             stack.push_async_callback(live.close_connectors)
             live.start(station.outbox.run())
-            live.start(keep_beating(presence))
+            live.start(keep_beating(presence, live.intakes.values()))
             live.start(keep_house(station))
             try:
                 yield live
@@ -104,6 +112,7 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
     connectors: dict[BotId, Connector] = {}
     secret_files = (setup.env_file.resolve(),) if setup.env_file else ()
 
+    stack.enter_context(using(root / STATE))
     db = open_database(root, setup.environ)
     stack.callback(db.close)
     presence = Presence(db, root / STATE)

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
+from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
 from bot.domain.clock import back_off, now
@@ -13,7 +14,7 @@ from bot.domain.errors import DeliveryError
 from bot.domain.signals import Platform
 from bot.intake.intake import Intake
 from bot.store.database import Tx
-from bot.store.tables import Bot, Task
+from bot.store.tables import Bot, Disposition, Receipt, Task
 
 log = logging.getLogger(__name__)
 
@@ -21,47 +22,83 @@ OVERLAP = timedelta(minutes=3)  # A socket can be dead for a while before anyone
 ACTIVE = timedelta(days=30)
 MOST_THREADS = 500
 MARK_SECONDS = 30
+HEAD_START_SECONDS = 5
 
 
-async def keep_up(intake: Intake, history: KeepsHistory, platform: Platform) -> None:
-    """Catch up after each connection, and in between keep a mark of how far nothing is missing."""
-    db, failures = intake.station.db, 0
-    await intake.reconnected.wait()
-    while True:
-        began = now()
-        try:
-            if intake.reconnected.is_set() or failures:
+class CatchUp:
+    def __init__(self, intake: Intake, history: KeepsHistory, platform: Platform) -> None:
+        self._intake = intake
+        self._history = history
+        self._platform = platform
+        self._heard_until = datetime.fromtimestamp(0, UTC)
+        self._fetching: asyncio.Task[bool] | None = None
+        self._head_start_ends = 0.0
+
+    async def run(self) -> None:
+        """Catch up after each connection, and in between keep a mark of how far nothing is missing."""
+        intake, db, failures = self._intake, self._intake.station.db, 0
+        await intake.reconnected.wait()
+        while True:
+            began = now()
+            if intake.reconnected.is_set() or failures or await db.read(self._was_overtaken):
                 intake.reconnected.clear()
-                async for signal in history.missed(await db.read(_gap, intake, platform)):
-                    await intake.accept(signal)
-            failures = 0
+                if not failures:
+                    self._head_start_ends = asyncio.get_running_loop().time() + HEAD_START_SECONDS
+                self._fetching = asyncio.create_task(self._fetch())
+                failures = 0 if await self._fetching else failures + 1
+            if intake.is_connected and not failures and not intake.reconnected.is_set():
+                self._heard_until = began
+                await db.write(self._mark)
+            with suppress(TimeoutError):
+                wait = back_off(failures, first=1, longest=60) if failures else MARK_SECONDS
+                await asyncio.wait_for(intake.reconnected.wait(), wait)
+
+    async def head_start(self) -> None:
+        """Wait briefly for a catch-up under way, so that what was missed is answered before what is new."""
+        left = self._head_start_ends - asyncio.get_running_loop().time()
+        if self._fetching and left > 0:
+            await asyncio.wait([self._fetching], timeout=left)
+
+    async def _fetch(self) -> bool:
+        try:
+            async for signal in self._history.missed(await self._intake.station.db.read(self._gap)):
+                await self._intake.accept(signal)
         except Exception as error:
-            failures += 1
+            is_ours = not isinstance(error, DeliveryError)
             log.warning(
-                "Catching up on %s failed, and is tried again: %s",
-                platform,
-                error,
-                exc_info=not isinstance(error, DeliveryError),
+                "Catching up on %s failed, and is tried again: %s", self._platform, error, exc_info=is_ours
             )
-        if intake.is_connected and not failures and not intake.reconnected.is_set():
-            await db.write(_mark, intake, began)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(back_off(failures, first=1, longest=60) if failures else MARK_SECONDS):
-                await intake.reconnected.wait()
+            return False
+        return True
 
+    def _gap(self, tx: Tx) -> Gap:
+        bot, workspace = tx.get_one(Bot, self._intake.bot), self._intake.station.workspace
+        furthest = now() - timedelta(hours=workspace.manifest.limits.catch_up_hours)
+        recent = select(col(Task.thread)).where(Task.bot == bot.id, Task.updated > now() - ACTIVE)
+        threads = tx.exec(recent.order_by(col(Task.updated).desc()).limit(MOST_THREADS))
+        return Gap(
+            since=max(bot.first_started, max(bot.heard_until, self._heard_until) - OVERLAP, furthest),
+            serves=self._intake.serves,
+            threads=list(dict.fromkeys(threads)),
+            people=[id for each in workspace.people.values() if (id := getattr(each, self._platform, None))],
+        )
 
-def _gap(tx: Tx, intake: Intake, platform: Platform) -> Gap:
-    bot, workspace = tx.get_one(Bot, intake.bot), intake.station.workspace
-    furthest = now() - timedelta(hours=workspace.manifest.limits.catch_up_hours)
-    recent = select(col(Task.thread)).where(Task.bot == bot.id, Task.updated > now() - ACTIVE)
-    return Gap(
-        since=max(bot.first_started, bot.heard_until - OVERLAP, furthest),
-        serves=intake.serves,
-        threads=list(dict.fromkeys(tx.exec(recent.order_by(col(Task.updated).desc()).limit(MOST_THREADS)))),
-        people=[id for person in workspace.people.values() if (id := getattr(person, platform, None))],
-    )
+    def _was_overtaken(self, tx: Tx) -> bool:
+        """Whether a follow-up was passed over as chatter, because the mention before it came in later."""
+        mention = aliased(Receipt)
+        query = select(Receipt.message).where(
+            Receipt.at >= self._heard_until - OVERLAP,
+            Receipt.bot == self._intake.bot,
+            Receipt.disposition == Disposition.NOT_ADDRESSED,
+            col(Receipt.task).is_(None),
+            mention.thread == Receipt.thread,
+            mention.bot == Receipt.bot,
+            mention.disposition == Disposition.MAIL,
+            mention.at <= Receipt.at,
+        )
+        return tx.exec(query).first() is not None
 
-
-def _mark(tx: Tx, intake: Intake, until: datetime) -> None:
-    bot = tx.get_one(Bot, intake.bot, with_for_update=True)
-    bot.heard_until = max(bot.heard_until, until)
+    def _mark(self, tx: Tx) -> None:
+        if not self._intake.station.selection.only:  # Else it would vouch for channels that it ignores.
+            bot = tx.get_one(Bot, self._intake.bot, with_for_update=True)
+            bot.heard_until = max(bot.heard_until, self._heard_until)

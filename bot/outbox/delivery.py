@@ -14,6 +14,7 @@ from bot.domain.clock import now
 from bot.domain.connector import Connector, Edits
 from bot.domain.errors import DeliveryError, MessageGone, Undeliverable
 from bot.domain.posts import Part
+from bot.domain.signals import MessageId
 from bot.store.database import Database, Tx
 from bot.store.tables import Post, Slot
 from bot.store.workers import Presence
@@ -21,6 +22,9 @@ from bot.store.workers import Presence
 
 class ClaimLost(Exception):
     """Another worker has taken this post over."""
+
+    stray: MessageId | None = None
+    """What this one sent or edited meanwhile: a pause in mid-request cannot stop that from landing."""
 
 
 def claimed(tx: Tx, post: Post) -> Post:
@@ -64,11 +68,7 @@ class Attempt:
             if error.retry_after and not part.unsure_since:  # Turned away, so there is nothing to look for.
                 await self._record(index)
             raise
-        try:
-            await self._record(index, replace(slot, message=message))
-        except ClaimLost:
-            await self._take_back_if_doubled(index)
-            raise
+        await self._record_written(index, replace(slot, message=message))
 
     async def _edit(self, index: int, part: Part) -> None:
         slot = self._slots[index]
@@ -82,7 +82,7 @@ class Attempt:
             await self._delete_from(index)  # Those after it go too, or its replacement would follow them.
             await self._send(index, part)
         else:
-            await self._record(index, replace(slot, digest=_digest(part)))
+            await self._record_written(index, replace(slot, digest=_digest(part)))
 
     async def _delete_from(self, index: int) -> None:
         while len(self._slots) > index:
@@ -95,13 +95,12 @@ class Attempt:
                         await self._connector.delete(self._post.thread, message)
             await self._record(last)
 
-    async def _take_back_if_doubled(self, index: int) -> None:
-        """A worker paused in the middle of a request cannot stop it from landing after its successor's."""
-        ours = self._slots[index].message
-        row = await self._db.read(lambda tx: tx.get(Post, self._post.id))
-        theirs = row.slots[index].message if row and index < len(row.slots) else None
-        if ours and theirs and ours != theirs and isinstance(self._connector, Edits):
-            await self._connector.delete(self._post.thread, ours)
+    async def _record_written(self, index: int, slot: Slot) -> None:
+        try:
+            await self._record(index, slot)
+        except ClaimLost as lost:
+            lost.stray = slot.message
+            raise
 
     async def _record(self, index: int, *slot: Slot) -> None:
         """Put a slot at `index`, or with none given, remove the one that is there."""

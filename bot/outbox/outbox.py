@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
-from contextlib import aclosing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, func, or_, select
 
 from bot.domain.clock import back_off, now
-from bot.domain.connector import Connector
+from bot.domain.connector import Connector, Edits
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.domain.secrets import Secrets
 from bot.domain.signals import BotId, ThreadId
@@ -21,6 +21,7 @@ from bot.domain.text import plain
 from bot.outbox.delivery import Attempt, ClaimLost, claimed
 from bot.outbox.parts import LONGEST_TEXT, draft_parts_of, parts_of
 from bot.outbox.posting import TOPIC, find_post, post_once
+from bot.outbox.strays import take_back
 from bot.store.database import Database, Tx
 from bot.store.tables import Delivery, Post, Worker
 from bot.store.workers import Presence
@@ -38,15 +39,16 @@ class Outbox:
     connectors: Mapping[BotId, Connector]
     secrets: Secrets
     scratch: Path
+    _work: asyncio.TaskGroup = field(default_factory=asyncio.TaskGroup)
     _busy: set[int] = field(default_factory=set)
     _locks: WeakValueDictionary[ThreadId, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as deliveries, aclosing(self.db.changes(TOPIC, every=1)) as changes:
+        async with self._work, aclosing(self.db.changes(TOPIC, every=1)) as changes:
             async for _ in changes:
                 for post in await self.db.read(self._deliverable, set(self._busy)):
                     self._busy.add(post.id)
-                    deliveries.create_task(self._deliver(post))
+                    self._work.create_task(self._deliver(post))
 
     async def flush(self) -> None:
         """Wait until nothing is being delivered and nothing is due."""
@@ -66,13 +68,13 @@ class Outbox:
             if not post or post.state is not Delivery.DRAFT:
                 return None
             post.markdown = draft.markdown
-            return self._claim(post)
+            return None if _would_overtake(tx, post) else self._claim(post)
 
         async with self._lock(draft.thread):
             if post := await self.db.write(claim):
                 connector = self.connectors[post.bot]
                 parts = await draft_parts_of(post, activity, connector, self.secrets)
-                with suppress(DeliveryError, ClaimLost):
+                with suppress(DeliveryError), self._giving_way(post):
                     await Attempt(self.db, self.presence, connector, post).show(parts)
 
     def _deliverable(self, tx: Tx, busy: set[int]) -> list[Post]:
@@ -105,12 +107,20 @@ class Outbox:
         try:
             async with self._lock(found.thread):
                 if post := await self.db.write(claim):
-                    await self.db.write(_conclude, post, await self._attempt(post))
-        except ClaimLost:
-            log.info("Another worker took over a post.", extra={"task": found.task})
+                    with self._giving_way(post):
+                        await self.db.write(_conclude, post, await self._attempt(post))
         finally:
             self._busy.discard(found.id)
             self.db.announce(TOPIC)
+
+    @contextmanager
+    def _giving_way(self, post: Post) -> Iterator[None]:
+        try:
+            yield
+        except ClaimLost as lost:
+            log.info("Another worker took over a post.", extra={"task": post.task})
+            if lost.stray and isinstance(connector := self.connectors[post.bot], Edits):
+                self._work.create_task(take_back(self.db, connector, post, lost.stray))
 
     async def _attempt(self, post: Post) -> DeliveryError | None:
         connector = self.connectors[post.bot]
@@ -127,6 +137,11 @@ class Outbox:
             log.exception("Delivering a post failed.", extra={"task": post.task})
             return DeliveryError(repr(error)) if post.failures < 2 else Undeliverable(repr(error))
         return None
+
+
+def _would_overtake(tx: Tx, draft: Post) -> bool:
+    earlier = select(Post.id).filter_by(state=Delivery.PENDING, bot=draft.bot, thread=draft.thread)
+    return not draft.slots and tx.exec(earlier.where(Post.id < draft.id)).first() is not None
 
 
 def _conclude(tx: Tx, attempted: Post, error: DeliveryError | None) -> None:

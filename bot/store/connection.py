@@ -13,6 +13,7 @@ from bot.workspace.model import STATE
 
 VARIABLE = "OPENSTATION_DATABASE_URL"
 DEFAULT_FILE = "openstation.db"
+IDLE_TRANSACTION_SECONDS = 10  # A worker that is paused inside a transaction must not keep its locks.
 
 
 def database_url(root: Path, environ: Mapping[str, str]) -> URL:
@@ -32,8 +33,8 @@ def database_url(root: Path, environ: Mapping[str, str]) -> URL:
 
 def connect(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
-        # A worker that is paused inside a transaction must not keep its locks.
-        options = f"-c idle_in_transaction_session_timeout=10s {url.query.get('options', '')}"
+        timeout = f"-c idle_in_transaction_session_timeout={IDLE_TRANSACTION_SECONDS}s"
+        options = f"{timeout} {url.query.get('options', '')}"
         arguments = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": options}
         return create_engine(
             url, pool_size=8, pool_pre_ping=True, hide_parameters=True, connect_args=arguments

@@ -1,4 +1,7 @@
-"""Transactions. Each is a plain function of a `Tx`, run on a thread, and again if the database fails."""
+"""Transactions. Each is a plain function of a `Tx`, run on a thread, and again if the database fails.
+
+The failure may be only the answer to a commit, so each must be safe to run once more after it took effect.
+"""
 
 import asyncio
 import logging
@@ -111,4 +114,8 @@ class Database:
 def _may_pass(error: DBAPIError) -> bool:
     if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
         return False  # SQLite calls a wrong statement "operational" too.
-    return isinstance(error, OperationalError) or error.connection_invalidated
+    code = getattr(error.orig, "sqlstate", None) or ""
+    if code.startswith("54"):
+        return False  # And PostgreSQL, a value that is past one of its limits.
+    is_cut_off = error.connection_invalidated or code == "25P03"  # This process was paused in a transaction.
+    return is_cut_off or isinstance(error, OperationalError)

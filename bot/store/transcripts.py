@@ -18,7 +18,8 @@ class StoredTranscripts:
     async def append(self, session: str, branch: str, entries: Sequence[dict[str, Any]]) -> None:
         def append(tx: Tx) -> None:
             # A worker that was given up for dead must not write into what its successor has since said.
-            if tx.exec(select(Task.worker).where(Task.session == session)).first() in (None, self._worker):
+            owner = select(Task.worker).where(Task.session == session).with_for_update(read=True)
+            if tx.exec(owner).first() in (None, self._worker):
                 rows = [{"session": session, "branch": branch, "entry": entry} for entry in entries]
                 tx.connection().execute(insert(TranscriptEntry), rows)
 

@@ -6,18 +6,24 @@ has died; from another machine, it is given up for dead when its beat is a lease
 
 import fcntl
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
 from sqlmodel import select
 
 from bot.domain.clock import now
+from bot.domain.errors import StationError
 from bot.domain.signals import BotId
 from bot.store.database import Database, Tx
 from bot.store.tables import Bot, Worker, new_id
 
 BEAT_SECONDS = 3.0
 LEASE_SECONDS = 15.0
+
+RUNNING = "A station is running on this workspace or its database. Stop it first."
+_LOCKS = "workers"
 
 
 class Presence:
@@ -27,7 +33,9 @@ class Presence:
         self.id = new_id()
         self._db = db
         self._bots: dict[str, str] = {}
-        self._locks = state / "workers"
+        self._peers: dict[str, dict[str, str]] = {}  # The others' bots, as of the last beat.
+        self._state = state
+        self._locks = state / _LOCKS
         self._locks.mkdir(parents=True, exist_ok=True)
         self._lock = (self._locks / self.id).open("w")
         fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -45,14 +53,9 @@ class Presence:
             if not tx.get(Bot, bot, with_for_update=True):
                 tx.add(Bot(id=bot))
                 tx.flush()
-            for worker in tx.exec(select(Worker).where(Worker.id != self.id)).all():
+            for worker in at_work(tx, self._state):
                 theirs = worker.bots.get(bot)
-                if (
-                    theirs
-                    and (alone or theirs != agent)
-                    and not self._has_exited(worker)
-                    and not _is_silent(worker)
-                ):
+                if theirs and worker.id != self.id and (alone or theirs != agent):
                     return theirs
             self._bots[bot] = agent
             self._record(tx)
@@ -60,25 +63,27 @@ class Presence:
 
         return await self._db.write(claim)
 
-    async def beat(self) -> None:
-        """Say that this process lives, and strike off those that do not."""
+    async def beat(self) -> set[str]:
+        """Say that this process lives, and strike off those that do not. Returns the bots that lost one."""
 
-        def beat(tx: Tx) -> float:
+        def beat(tx: Tx) -> tuple[float, dict[str, dict[str, str]]]:
             began = time.monotonic()
-            if not self.is_vouched_for:
+            if began - self._last_beat > 2 * BEAT_SECONDS:
                 self._steady_since = began
             # After an outage of the database everyone looks silent, until they have had time to beat.
             can_judge = began - self._steady_since > 2 * BEAT_SECONDS
             self._record(tx)
+            peers = {}
             for worker in tx.exec(select(Worker).where(Worker.id != self.id)).all():
-                if self._has_exited(worker):
-                    (self._locks / worker.id).unlink(missing_ok=True)
-                    tx.delete(worker)
-                elif can_judge and _is_silent(worker):
-                    tx.delete(worker)
-            return began
+                if _has_exited(worker, self._state) or (can_judge and _is_silent(worker)):
+                    self._strike_off(tx, worker)
+                else:
+                    peers[worker.id] = worker.bots
+            return began, peers
 
-        self._last_beat = await self._db.write(beat)
+        before = self._peers
+        self._last_beat, self._peers = await self._db.write(beat)
+        return {bot for gone in before.keys() - self._peers.keys() for bot in before[gone]}
 
     async def leave(self) -> None:
         def leave(tx: Tx) -> None:
@@ -92,19 +97,48 @@ class Presence:
             self._lock.close()
 
     def _record(self, tx: Tx) -> None:
-        tx.merge(Worker(id=self.id, bots=dict(self._bots)))
+        row = tx.get(Worker, self.id, with_for_update=True) or Worker(id=self.id)
+        row.bots, row.seen = dict(self._bots), now()
+        tx.add(row)
 
-    def _has_exited(self, worker: Worker) -> bool:
-        try:
-            with (self._locks / worker.id).open() as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:  # It holds its lock, or its lock is on another machine.
-            return False
-        return True
+    def _strike_off(self, tx: Tx, worker: Worker) -> None:
+        """Unless it is beating at this very moment."""
+        unchanged = select(Worker).where(Worker.id == worker.id, Worker.seen == worker.seen)
+        if tx.exec(unchanged.with_for_update(skip_locked=True)).first():
+            tx.delete(worker)
+            if _has_exited(worker, self._state):
+                tx.callbacks.append(lambda: (self._locks / worker.id).unlink(missing_ok=True))
 
 
 def living(tx: Tx) -> set[str]:
+    """Those that nobody has struck off. What they hold stays theirs."""
     return set(tx.exec(select(Worker.id)))
+
+
+def at_work(tx: Tx, state: Path) -> list[Worker]:
+    """Those that show signs of life now."""
+    return [each for each in tx.exec(select(Worker)) if not (_has_exited(each, state) or _is_silent(each))]
+
+
+@contextmanager
+def using(state: Path, *, alone: bool = False) -> Iterator[None]:
+    """Stations share the state folder with each other, and never with a restore."""
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (state / "lock").open("a+") as lock:
+        try:
+            fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StationError(RUNNING if alone else "A restore is under way. Wait for it to end.") from None
+        yield
+
+
+def _has_exited(worker: Worker, state: Path) -> bool:
+    try:
+        with (state / _LOCKS / worker.id).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:  # It holds its lock, or its lock is on another machine.
+        return False
+    return True
 
 
 def _is_silent(worker: Worker) -> bool:

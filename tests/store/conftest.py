@@ -1,0 +1,3 @@
+from tests.store.databases import database
+
+__all__ = ["database"]
