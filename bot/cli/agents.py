@@ -3,8 +3,10 @@
 import os
 import sys
 import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -14,9 +16,11 @@ from bot.domain.text import printable
 
 if TYPE_CHECKING:
     from bot.authoring.agents import Outcome
+    from bot.authoring.copies import Copied
     from bot.workspace.loader import Survey
+    from bot.workspace.model import Problem
 
-app = typer.Typer(help="Add, list, show, edit and remove agents.")
+app = typer.Typer(help="Add, list, show, edit, remove, install and export agents.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The agent's name.")]
 
@@ -93,6 +97,41 @@ def remove(context: typer.Context, name: Name) -> None:
     _report(remove_agent(workspace_root(context), name))
 
 
+@app.command()
+def install(
+    context: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="The charters to copy.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Copy every charter of the source.")] = False,
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="DIR",
+            help="A folder of NAME.md files. By default $OPENSTATION_AGENTS_DIR, else the packaged roster.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy charters into .claude/agents/. Unedited copies are refreshed, and edited ones kept."""
+    from bot.authoring.install import install_agents
+
+    if bool(names) == everything:
+        context.fail("Give either the names of charters or --all.")
+    _report_copies(install_agents(workspace_root(context), names or None, source), as_json)
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    target: Annotated[Literal["codex"], typer.Argument(metavar="codex", help="The format to write.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write each of the workspace's charters to .codex/agents/NAME.toml."""
+    from bot.authoring.codex import export_agents
+
+    _report_copies(export_agents(workspace_root(context)), as_json)
+
+
 def _survey(context: typer.Context) -> "Survey":
     from bot.workspace.loader import survey
 
@@ -112,7 +151,19 @@ def _answers(agent: dict[str, Any]) -> str:
 
 def _report(outcome: "Outcome") -> None:
     print(printable("\n".join(outcome.steps)))
-    for problem in outcome.problems:
+    _report_problems(outcome.problems)
+
+
+def _report_copies(copied: "Copied", as_json: bool) -> None:
+    if as_json:
+        print_json([asdict(copy) for copy in copied.copies])
+    else:
+        print(printable("\n".join(map(str, copied.copies))))
+    _report_problems(copied.problems)
+
+
+def _report_problems(problems: Sequence["Problem"]) -> None:
+    for problem in problems:
         print(problem, file=sys.stderr)
-    if any(problem.severity == "error" for problem in outcome.problems):
+    if any(problem.severity == "error" for problem in problems):
         raise typer.Exit(1)

@@ -1,0 +1,95 @@
+"""`agents install`: copying charters into a workspace, whose own always win."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.authoring.changes import Refused, exclusively
+from bot.authoring.copies import Copied, Copier
+from bot.domain.text import printable
+from bot.roster import PACKAGED_CHARTERS
+from bot.workspace.charters import parse_charter
+from bot.workspace.documents import Files
+from bot.workspace.environment import read_environment
+from bot.workspace.loader import survey
+from bot.workspace.model import CHARTERS, SKILLS
+from bot.workspace.spelling import suggest
+from bot.workspace.text import real
+
+VARIABLE = "OPENSTATION_AGENTS_DIR"
+
+
+@dataclass(frozen=True)
+class Original:
+    name: str  # The file's, which is how it is asked for.
+    declared: str  # The frontmatter's, which is how it is run. They differ in many published collections.
+    text: str
+
+
+def install_agents(root: Path, names: Sequence[str] | None, source: Path | None = None) -> Copied:
+    """Install these charters, or for None, all that the source has."""
+    originals = _read_originals(root, names, *_choose_source(root, source))
+    with exclusively(root):
+        before = survey(root)
+        copier = Copier(root)
+        declared = {charter.file: charter.name for charter in before.charters}
+        own = {name: file for file, name in declared.items() if not copier.is_unedited(file)}
+        for original in originals:
+            name, file = original.name, f"{CHARTERS}/{original.name}.md"
+            namesakes = (
+                other for other in declared if other != file and declared[other] == original.declared
+            )
+            rival = own.get(name) or next(namesakes, file)
+            if rival != file:
+                copier.give_way(name, file, rival)
+            elif file not in declared and os.path.lexists(root / SKILLS / name):
+                copier.skip(name, file, "a skill has this name")
+            else:
+                copier.put(name, file, original.text)
+            if copier.changes.get(file):
+                declared[file] = original.declared
+            elif file in copier.changes:
+                declared.pop(file, None)
+        return copier.finish(before)
+
+
+def _choose_source(root: Path, given: Path | None) -> tuple[Path, str]:
+    """The folder, and what to do if it is no good. Whichever is named first is the only one tried."""
+    if given:
+        return given, "Give --from a folder of NAME.md files, or leave it out."
+    if named := read_environment(root).get(VARIABLE):
+        return Path(named), f"Set {VARIABLE} to a folder of NAME.md files, or unset it."
+    return PACKAGED_CHARTERS, "Reinstall OpenStation, or give --from a folder of NAME.md files."
+
+
+def _read_originals(root: Path, names: Sequence[str] | None, folder: Path, fix: str) -> list[Original]:
+    available = _charters_in(folder, fix)
+    files = Files(folder)
+    originals, faults = [], []
+    for name in available if names is None else dict.fromkeys(names):
+        file = f"{name}.md"
+        if name not in available:
+            hint = suggest(name, available, f"It has: {', '.join(available)}.")
+            faults.append(f"There is no charter {name!r} in {folder}. {hint}")
+        elif real(folder / file) == real(root / CHARTERS) / file:
+            faults.append(f"{folder / file} is the workspace's own file. {fix}")
+        else:
+            charter, document = files.read(file, parse_charter), files.documents[file]
+            faults += [f"{folder}/{problem}" for problem in document.problems if problem.severity == "error"]
+            if charter:
+                originals.append(Original(name, charter.name, document.text))
+    if faults:
+        raise Refused(printable("\n".join(faults)))
+    return originals
+
+
+def _charters_in(folder: Path, fix: str) -> list[str]:
+    try:
+        paths = [path for path in folder.iterdir() if path.suffix == ".md" and not path.is_dir()]
+    except OSError as error:
+        raise Refused(f"Cannot read charters from {folder}: {error.strerror}. {fix}") from error
+    if names := sorted(it.stem for it in paths if it.name[0] != "." and it.stem.lower() != "readme"):
+        return names
+    nested = f" Did you mean {folder / 'agents'}?" if os.path.lexists(folder / "agents") else ""
+    raise Refused(f"There are no charters directly in {folder}. {fix}{nested}")

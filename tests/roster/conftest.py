@@ -1,0 +1,3 @@
+from tests.authoring.conftest import folder
+
+__all__ = ["folder"]
