@@ -54,7 +54,7 @@ def _as_toml(charter: Charter) -> str:
     if not offered(charter.tools, WRITERS, charter.disallowed_tools):
         fields["sandbox_mode"] = "read-only"
     text = HEADING + tomli_w.dumps(fields, multiline_strings=True)
-    return text.encode(errors="replace").decode()  # YAML can spell half a surrogate pair; TOML cannot.
+    return text.encode(errors="replace").decode()  # A name may come from a file name that is not UTF-8.
 
 
 def _stem(name: str) -> str:
