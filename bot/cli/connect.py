@@ -1,0 +1,5 @@
+"""`openstation connect`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`openstation doctor`."""
+
+import typer
+
+app = typer.Typer()

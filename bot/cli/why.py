@@ -1,0 +1,5 @@
+"""`openstation why`."""
+
+import typer
+
+app = typer.Typer()
