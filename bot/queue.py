@@ -11,7 +11,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
@@ -31,6 +31,7 @@ Handler = Callable[[str], Coroutine[Any, Any, None]]
 _APPLICATION = "openstation"
 _VERSION = "1"  # DBOS runs only work of its own version, and by default that is a hash of the source.
 _WORKFLOW = "advance"
+_ALARM = "alarm"
 
 
 class Queue:
@@ -45,6 +46,7 @@ class Queue:
         self._idle: set[str] = set()  # Nudges that were this worker's at the last look, and not in hand.
         self._launching = asyncio.Lock()
         self._dbos: DBOS | None = None
+        self.on_alarm: Callable[[BotId, str], Coroutine[Any, Any, None]] | None = None
         self._client = DBOSClient(
             system_database_url=self._url,
             serializer=DBOSPortableJSONSerializer(),
@@ -54,17 +56,15 @@ class Queue:
 
     def nudge(self, tx: Tx, task: Task, *, delay: float = 0) -> None:
         """Have `task` looked at, if and only if this transaction commits."""
-        options: EnqueueOptions = {
-            "workflow_name": _WORKFLOW,
-            "workflow_id": f"{time.time_ns():020}-{new_id()}",  # Ties are run in the order of their ids.
-            "queue_name": task.bot,
-            "queue_partition_key": task.id,
-            "app_version": _VERSION,
-        }
-        if delay:
-            options["delay_seconds"] = delay
-        self._client.enqueue_in_transaction(tx.connection(), options, task.id)
-        tx.callbacks.append(self._wake)
+        sortable = f"{time.time_ns():020}-{new_id()}"  # Ties are run in the order of their ids.
+        self._enqueue(tx, _WORKFLOW, sortable, task.bot, task.id, delay, task.id)
+
+    def set_alarm(self, tx: Tx, bot: BotId, alarm: str, at: datetime) -> None:
+        """Have `on_alarm` called then, or as soon afterwards as the bot is served. A repeat adds nothing."""
+        delay = (at - now()).total_seconds()
+        # One that is overdue may have been taken already, by a worker that then could not ring it.
+        id = f"{bot}/{alarm}/{at.timestamp() if delay > 0 else new_id()}"
+        self._enqueue(tx, _ALARM, id, bot, alarm, delay, bot, alarm)
 
     async def serve(self, bot: BotId, handler: Handler, *, slots: int) -> None:
         """Take this bot's nudges from now on. Every lane has the first one's handler."""
@@ -131,6 +131,31 @@ class Queue:
             await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
         self._client.destroy()
 
+    def _enqueue(
+        self, tx: Tx, name: str, id: str, lane: str, about: str, delay: float, *arguments: str
+    ) -> None:
+        options: EnqueueOptions = {
+            "workflow_name": name,
+            "workflow_id": id,
+            "queue_name": lane,
+            "queue_partition_key": about,
+            "app_version": _VERSION,
+        }
+        if delay > 0:
+            options["delay_seconds"] = delay
+        self._client.enqueue_in_transaction(tx.connection(), options, *arguments)
+        tx.callbacks.append(self._wake)
+
+    async def _handle(self, work: Coroutine[Any, Any, None]) -> None:
+        if workflow := asyncio.current_task():
+            workflow.add_done_callback(lambda _: self._wake())  # Its slot and its task are free again.
+        self._in_hand.add(nudge := DBOS.workflow_id)
+        try:
+            # Outside DBOS's context there are no steps to replay, so none that an upgrade could break.
+            await asyncio.create_task(work, context=contextvars.Context())
+        finally:
+            self._in_hand.discard(nudge)
+
     async def _nudges(self, *statuses: str) -> list[WorkflowStatus]:
         if not self._lanes:
             return []
@@ -153,14 +178,12 @@ class Queue:
 
         @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
         async def advance(task: str) -> None:
-            if workflow := asyncio.current_task():
-                workflow.add_done_callback(lambda _: self._wake())  # Its slot and its task are free again.
-            self._in_hand.add(nudge := DBOS.workflow_id)
-            try:
-                # Outside DBOS's context there are no steps to replay, so none that an upgrade could break.
-                await asyncio.create_task(handler(task), context=contextvars.Context())
-            finally:
-                self._in_hand.discard(nudge)
+            await self._handle(handler(task))
+
+        @DBOS.workflow(name=_ALARM, max_recovery_attempts=None)
+        async def alarm(lane: str, alarm: str) -> None:
+            if self.on_alarm:
+                await self._handle(self.on_alarm(BotId(lane), alarm))
 
         DBOS.listen_queues([bot])
         DBOS.launch()

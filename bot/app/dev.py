@@ -1,6 +1,7 @@
-"""`dev`: one person at the keyboard."""
+"""One person at the keyboard: in conversation for `dev`, or seeing one task through for other commands."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import aclosing
 from functools import partial
 
@@ -8,35 +9,55 @@ from sqlmodel import col, select
 
 from bot.app.running import Running
 from bot.connectors.terminal.connector import Screen, TerminalConnector
-from bot.domain.signals import Author, BotId, ThreadId
+from bot.domain.signals import Author, BotId, Place, ThreadId
 from bot.outbox.posting import TOPIC
+from bot.policy.places import REPL
 from bot.store.database import Database, Tx
 from bot.store.tables import Delivery, Post, Status, Task
 
 
 async def converse(live: Running, channel: str, author: Author, screen: Screen) -> None:
     """Returns at the end of the input."""
-    bot = await _take_seat(live, channel, author)
-    connector = TerminalConnector(bot, channel, author, screen, partial(_settled, live.station.db, bot))
-    live.connectors.append(connector)
-    await connector.listen(await live.plug_in(connector, bot))
+    connector = await _take_seat(live, channel, author, screen, waits_for=(Status.QUEUED, Status.RUNNING))
+    await connector.listen(await live.plug_in(connector, await connector.open()))
 
 
-async def _take_seat(live: Running, channel: str, author: Author) -> BotId:
-    """The same flags come back to the same conversation. A second terminal beside it gets one of its own."""
+async def run_here(
+    live: Running,
+    channel: str,
+    author: Author,
+    start: Callable[[Tx, BotId, Place, ThreadId], Task],
+    screen: Screen,
+) -> Task:
+    """Run the root task that `start` makes, asking about its approvals, and return it when it has ended."""
+    unfinished = (Status.QUEUED, Status.RUNNING, Status.WAITING)
+    connector = await _take_seat(live, channel, author, screen, waits_for=unfinished)
+    bot, db = await connector.open(), live.station.db
+    intake = await live.plug_in(connector, bot)
+    task = await db.write(start, bot, Place(REPL, channel), connector.thread)
+    await connector.see_through(intake)
+    return await db.read(lambda tx: tx.get_one(Task, task.id))
+
+
+async def _take_seat(
+    live: Running, channel: str, author: Author, screen: Screen, *, waits_for: tuple[Status, ...]
+) -> TerminalConnector:
+    """The same flags come back to the same thread. A second terminal beside the first gets one of its own."""
     agent = live.station.selection.agent
-    flags = hashlib.sha256(repr((agent, channel, author.id, sorted(author.groups))).encode()).hexdigest()[:12]
-    seat = 1
-    while await live.presence.claim(bot := BotId(f"repl:{flags}-{seat}"), agent, alone=True):
+    flags = (agent, channel, author.id, *sorted(author.groups), *waits_for)
+    name, seat = hashlib.sha256("\0".join(flags).encode()).hexdigest()[:12], 1
+    while await live.presence.claim(bot := BotId(f"{REPL}:{name}-{seat}"), agent, alone=True):
         seat += 1
-    return bot
+    connector = TerminalConnector(
+        bot, channel, author, screen, partial(_settled, live.station.db, bot, waits_for)
+    )
+    live.connectors.append(connector)
+    return connector
 
 
-async def _settled(db: Database, bot: BotId, thread: ThreadId) -> None:
+async def _settled(db: Database, bot: BotId, waits_for: tuple[Status, ...], thread: ThreadId) -> None:
     def is_busy(tx: Tx) -> bool:
-        working = select(Task.id).where(
-            Task.thread == thread, col(Task.status).in_([Status.QUEUED, Status.RUNNING])
-        )
+        working = select(Task.id).where(Task.thread == thread, col(Task.status).in_(waits_for))
         unsent = select(Post.id).where(Post.bot == bot, Post.state == Delivery.PENDING)
         return bool(tx.exec(working).first() or tx.exec(unsent).first())
 

@@ -14,6 +14,8 @@ from bot.domain.signals import BotId
 from bot.engine.engine import Engine
 from bot.intake.catch_up import CatchUp
 from bot.intake.intake import Intake
+from bot.jobs import add_jobs
+from bot.jobs.alarms import keep_schedules
 from bot.notes import Notes
 from bot.outbox.outbox import Outbox
 from bot.queue import Queue
@@ -68,6 +70,7 @@ class Running:
         if isinstance(connector, KeepsHistory):
             self._catch_ups.append(catch_up := CatchUp(intake, connector, connector.platform))
             self.start(catch_up.run())
+        self.start(keep_schedules(station, bot))
         return intake
 
     async def _advance(self, task: str) -> None:
@@ -129,6 +132,7 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
     station = Station(
         workspace=setup.workspace,
         selection=setup.selection,
+        environ=setup.environ,
         worker=presence.id,
         db=db,
         queue=queue,
@@ -139,6 +143,7 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
         secret_files=secret_files,
         connectors=connectors,
     )
+    add_jobs(station)
     return station, presence
 
 

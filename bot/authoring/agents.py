@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bot.authoring.changes import Refused, apply, exclusively
 from bot.authoring.charter_text import blank_charter, converted_charter
+from bot.authoring.copies import sidecar
 from bot.authoring.init import template_files
 from bot.authoring.listing import unknown_agent
 from bot.authoring.manifest_text import Entry, ManifestText
@@ -156,4 +157,5 @@ def _own_files(before: Survey, after: Survey, name: str) -> list[str]:
         files.append(settings)
     in_use = {each.file for each in then.settings.values()}
     in_use |= {then.charters[other].file for other in then.manifest.agents if other in then.charters}
-    return [file for file in files if file and file not in in_use and (now.root / file).is_file()]
+    own = [file for file in files if file and file not in in_use]
+    return [file for each in own for file in (each, sidecar(each)) if (now.root / file).is_file()]

@@ -14,6 +14,7 @@ app = typer.Typer()
 @app.command()
 def check(context: typer.Context, as_json: AsJson = False) -> None:
     """Load everything, and report every problem. Exits 1 if any is an error."""
+    from bot.scenarios.files import read_scenarios
     from bot.workspace.loader import survey
 
     try:
@@ -21,14 +22,16 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
     except StationError:
         root = context.find_root().obj or Path()  # The loader reports a missing manifest like any problem.
     found = survey(root)
+    problems = [*found.problems, *(() if found.errors else read_scenarios(found.workspace)[1])]
+    errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
-        print_json({"problems": [asdict(problem) for problem in found.problems]})
+        print_json({"problems": [asdict(problem) for problem in problems]})
     else:
-        for problem in found.problems:
+        for problem in problems:
             print(problem)
-        counts = f"{_count(len(found.errors), 'error')}, {_count(len(found.workspace.warnings), 'warning')}."
-        print(counts if found.problems else "No problems.")
-    raise typer.Exit(1 if found.errors else 0)
+        counts = f"{_count(errors, 'error')}, {_count(len(problems) - errors, 'warning')}."
+        print(counts if problems else "No problems.")
+    raise typer.Exit(1 if errors else 0)
 
 
 def _count(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +28,13 @@ def workspace_root(context: typer.Context) -> Path:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, default=str), flush=True)
+    print(
+        json.dumps(value, default=_as_text), flush=True
+    )  # All ASCII, so no locale or terminal can trip on it.
+
+
+def _as_text(value: object) -> str:
+    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,13 +8,15 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import agents, audit, check, dev, explain, init, notes, serve, test, usage
+from bot.cli import agents, audit, backup, check, daemons, dev, explain, init, notes, serve, tasks, test, usage
 from bot.domain.errors import StationError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (init, dev, serve, check, explain, test, usage, audit):
+for module in (init, dev, serve, check, explain, test, usage, audit, backup):
     app.add_typer(module.app)
 app.add_typer(agents.app, name="agents", no_args_is_help=True)
+app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
+app.add_typer(daemons.app, name="daemons", no_args_is_help=True)
 app.add_typer(notes.app, name="notes", no_args_is_help=True)
 
 

@@ -32,6 +32,10 @@ def serve(
     env_file: Annotated[Path | None, typer.Option(help="Secrets that win over those in .env.")] = None,
 ) -> None:
     """Answer in Slack and Discord until stopped."""
+    from bot.app.termination import exit_on_sigterm
+
+    exit_on_sigterm()
+
     from bot.app.logs import start_logging
     from bot.app.setup import Setup
     from bot.policy.selection import select

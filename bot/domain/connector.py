@@ -91,6 +91,14 @@ class ShowsLive(Protocol):
 
 
 @runtime_checkable
+class Announces(Protocol):
+    """With this, a daemon can post on its schedule, where no message has begun a thread."""
+
+    async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
+        """The place that a channel's entry names, if the bot is in it. An outage is a `DeliveryError`."""
+
+
+@runtime_checkable
 class TakesWebhooks(Protocol):
     @property
     def route(self) -> str | None:

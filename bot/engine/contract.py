@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from bot.policy.model import Brief
 
@@ -90,8 +90,11 @@ class Host(Protocol):
     async def permit(self, call: Call) -> Verdict:
         """Claude Code would prompt for this call. It may take a minute, and be asked for several at once."""
 
-    async def follow_up(self) -> str | None:
-        """Asked at each tool boundary: what the speaker has added since, which then joins this turn."""
+    async def follow_up(self) -> str | Literal[Verdict.PARK] | None:
+        """Asked at each tool boundary: what the speaker has added since, which then joins this turn.
+
+        PARK ends the turn here instead, to wait for something without a process.
+        """
 
 
 class Ending(StrEnum):

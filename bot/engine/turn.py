@@ -176,7 +176,10 @@ class Turn:
                 self._end(Ending.OVER_BUDGET, f"The turn spent ${spent:.2f} of ${budget:.2f}.")
             self._rounds += is_main
             goes_on = not self._ending and self._rounds != self._request.brief.charter.max_turns
-            if is_main and goes_on and (text := await self._host.follow_up()):
+            text = await self._host.follow_up() if is_main and goes_on else None
+            if text is Verdict.PARK:
+                self._end(Ending.PARKED)
+            elif text:
                 await self._say(text)
                 await self._read_total()  # Once this is answered, the text is in line for this boundary.
         return not self._ending

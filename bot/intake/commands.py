@@ -1,11 +1,11 @@
 """Chat commands. They cost no model call, and each may safely run twice for one message."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from sqlmodel import col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from bot.domain.commands import COMMANDS
 from bot.domain.errors import StationError
@@ -15,9 +15,9 @@ from bot.intake.triage import Arrival
 from bot.notes.model import Draft
 from bot.policy.admission import may_approve
 from bot.store.database import Tx
-from bot.store.tables import Approval, Decision, Delivery, Post, Task, Turn
+from bot.store.tables import FINISHED, Approval, Decision, Delivery, MailKind, Post, Task, TaskKind, Turn
 from bot.turns import control, record
-from bot.turns.mailbox import is_same, lock, waiting_mail
+from bot.turns.mailbox import is_same, lock, mail_in, waiting_mail
 from bot.turns.standing import Refused, Standing, standing_at
 from bot.turns.station import Station
 
@@ -71,20 +71,24 @@ class Commands:
         )
 
     async def stop(self) -> str:
-        def stop(tx: Tx, task: Task) -> str:
-            return (
-                "Stopped."
-                if control.stop(tx, self.station, task, self.arrival.signal)
-                else "Nothing is running here."
-            )
+        def stop(tx: Tx) -> str:
+            tasks = [lock(tx, id) for id in tx.exec(_roots_in_thread(self.arrival)).all()]
+            theirs = [task for task in tasks if self._may_steer(tx, task)]
+            if sum(control.stop(tx, self.station, task, self.arrival.signal) for task in theirs):
+                return "Stopped."
+            return "Nothing is running here." if theirs == tasks else _NOT_YOURS
 
-        return await self._steer(stop) or "Nothing is running here."
+        return await self.station.db.write(stop)
 
     async def new(self) -> str:
-        def new(tx: Tx, task: Task) -> None:
-            control.close(tx, self.station, task, self.arrival.signal)
+        def new(tx: Tx) -> str:
+            if task := self.arrival.task and lock(tx, self.arrival.task.id):
+                if not self._may_steer(tx, task):
+                    return _NOT_YOURS
+                control.close(tx, self.station, task, self.arrival.signal)
+            return "Starting afresh: I have put our conversation aside. Notes are kept."
 
-        return await self._steer(new) or "Starting afresh: I have put our conversation aside. Notes are kept."
+        return await self.station.db.write(new)
 
     async def status(self) -> str:
         task = self.arrival.task
@@ -118,21 +122,20 @@ class Commands:
         await self.station.db.write(lambda tx: tx.add(event()))
         return answer
 
-    async def _steer(self, action: Callable[[Tx, Task], str | None]) -> str | None:
-        """Act on the thread's task, if there is one and it is the speaker's to steer."""
-        author, standing = self.arrival.signal.author, self._standing()
+    def _may_steer(self, tx: Tx, task: Task) -> bool:
+        arrival = self.arrival
+        if arrival.location and may_approve(
+            self.station.workspace, arrival.location.channel, arrival.speaker
+        ):
+            return True
+        said = (mail.signal for mail in mail_in(tx, task) if mail.kind is MailKind.MESSAGE)
+        return any(is_same(signal.author, arrival.signal.author) for signal in said)
 
-        def steer(tx: Tx, task_id: str) -> str | None:
-            task = lock(tx, task_id)
-            spoke = tx.exec(select(col(Turn.author)).where(Turn.task == task.id).distinct()).all()
-            speakers = [*spoke, *(mail.signal.author for mail in waiting_mail(tx, task))]
-            if any(is_same(author, each) for each in speakers) or may_approve(
-                self.station.workspace, standing.location.channel, standing.speaker
-            ):
-                return action(tx, task)
-            return _NOT_YOURS
 
-        return await self.station.db.write(steer, self.arrival.task.id) if self.arrival.task else None
+def _roots_in_thread(arrival: Arrival) -> SelectOfScalar[str]:
+    """Its conversation, and whatever a daemon or a workflow is doing there."""
+    query = select(Task.id).filter_by(bot=arrival.bot, thread=arrival.signal.thread, parent=None)
+    return query.where(col(Task.status).not_in(FINISHED), Task.kind != TaskKind.WATCH).order_by(col(Task.id))
 
 
 def _status(tx: Tx, task: Task) -> str:

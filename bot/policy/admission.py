@@ -51,7 +51,7 @@ def admit(workspace: Workspace, location: Location, speaker: Speaker) -> str | N
     if name == REPL and _is_at_keyboard(speaker):
         return None
     if location.is_external and not channel.external:
-        return f"this place is shared with another organisation, and {name} does not set `external: true`"
+        return f"this place is public or shared with outsiders, and {name} does not set `external: true`"
     if speaker.daemon:
         return None
     if speaker.bot_ids:

@@ -282,7 +282,7 @@ class Event(SQLModel, table=True):
     channel: str | None = None
     space: str | None = None
     agent: str | None = None
-    task: str | None = None
+    task: str | None = Field(default=None, index=True)
     files: tuple[str, ...] = column(Document(tuple[str, ...]), default=())
     subject: str = ""  # A tool's name, a note's path or a message's id.
     detail: str = ""

@@ -15,7 +15,7 @@ from bot.domain.signals import BotId, Press
 from bot.engine.contract import Call, Verdict
 from bot.outbox.posting import post_in, post_once
 from bot.policy.admission import admit, anyone_approves, may_approve
-from bot.policy.places import locate
+from bot.policy.places import REPL, locate
 from bot.store.database import Tx
 from bot.store.tables import Approval, Decision, Task
 from bot.turns.decisions import card_key, decide, event_of, is_overdue, lapse, pass_on, verdict_of
@@ -98,15 +98,20 @@ class Asker:
             return False
 
 
+def _is_from(press: Press, task: Task) -> bool:
+    """A terminal's bot is its own, and may be running a daemon's task for another place."""
+    return press.place.platform == REPL or press.place.id == task.place.id
+
+
 def take_press(tx: Tx, station: Station, bot: BotId, press: Press) -> str:
     """Returns what to tell the presser."""
     approval = tx.get(Approval, press.approval)
     task = approval and lock(tx, approval.task)
-    if not approval or not task or (task.bot, task.place.id) != (bot, press.place.id):
+    if not approval or not task or task.bot != bot or not _is_from(press, task):
         return "I no longer have that request, so nothing ran."
     tx.refresh(approval)
     workspace = station.workspace
-    presser, location = speaker_of(workspace, press.place, press.author), locate(workspace, press.place)
+    presser, location = speaker_of(workspace, press.place, press.author), locate(workspace, task.place)
     if (
         not location
         or admit(workspace, location, presser)

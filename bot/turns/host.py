@@ -11,7 +11,7 @@ from bot.store.tables import Mail, Task, Turn
 from bot.turns.approvals import Asker
 from bot.turns.attachments import fetch_attachments
 from bot.turns.lifecycle import MOST_MAIL, Shift
-from bot.turns.mailbox import hand_over, is_same, waiting_mail
+from bot.turns.mailbox import hand_over, is_same, mail_of, waiting_mail
 from bot.turns.progress import Progress
 from bot.turns.prompt import compose
 from bot.turns.standing import Standing
@@ -74,6 +74,7 @@ class TurnHost:
             for mail in waiting_mail(tx, task)
             if is_same(mail.signal.author, turn.author) and not mail.child
         ]
-        joining = [] if turn.stop else theirs[:MOST_MAIL]  # What is said after `!stop` is a new request.
-        hand_over(tx, task, turn, joining)
-        return joining
+        if not turn.stop:  # What is said after `!stop` is a new request.
+            hand_over(tx, task, turn, theirs[:MOST_MAIL])
+        shown = {mail.id for mail in self.shift.mail}
+        return [mail for mail in mail_of(tx, turn) if mail.id not in shown and not mail.child]

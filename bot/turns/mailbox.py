@@ -41,11 +41,11 @@ def unfinished_turn(tx: Tx, task: Task) -> Turn | None:
     return tx.exec(select(Turn).where(Turn.task == task.id, Turn.phase != Phase.ENDED)).first()
 
 
-def deliver(tx: Tx, queue: Queue, task: Task, mail: Mail) -> None:
+def deliver(tx: Tx, queue: Queue, task: Task, mail: Mail, *, delay: float = 0) -> None:
     tx.add(mail)
     if task.status is not Status.RUNNING:
         set_status(task, Status.QUEUED)
-    queue.nudge(tx, task)
+    queue.nudge(tx, task, delay=delay)
 
 
 def waiting_mail(tx: Tx, task: Task) -> list[Mail]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable
+    from collections.abc import Awaitable, Callable, Mapping
     from pathlib import Path
 
     from bot.domain.connector import Connector
@@ -29,6 +29,7 @@ class Station:
 
     workspace: Workspace
     selection: Selection
+    environ: Mapping[str, str]
     worker: str
     db: Database
     queue: Queue

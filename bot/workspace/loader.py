@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bot.domain.errors import StationError
+from bot.workspace.daemons import read_daemons
 from bot.workspace.documents import Document, Files
 from bot.workspace.exposure import check_audiences, check_writable
 from bot.workspace.instructions import join_instructions
@@ -84,6 +85,7 @@ def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
     profiles = [files.read(file, parse_profile) for file in files.find(PROFILES, ".md")]
     settings, every_settings = _read_settings(files, manifest, people)
     gates = [files.read(file, parse_gate) for file in files.find(GATES, ".json")]
+    daemons = read_daemons(files, manifest)
     instructions = [
         files.read(file, lambda document: document.text) for file in INSTRUCTION_FILES if files.exists(file)
     ]
@@ -104,6 +106,7 @@ def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
         settings=settings,
         gates={PurePosixPath(gate.file).stem: gate for gate in gates if gate},
         mcp_servers=servers,
+        daemons=daemons,
         instructions=join_instructions(filter(None, instructions)),
         warnings=tuple(problem for problem in problems if problem.severity == "warning"),
         lines={(each.file, key): line for each in documents for key, line in each.lines.items()},

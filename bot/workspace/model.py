@@ -11,6 +11,7 @@ MANIFEST = "openstation.yaml"
 PEOPLE = ".openstation/people.yaml"
 STATE = ".openstation/state"
 SPACES = "spaces"
+DAEMONS = ".agents/daemons"
 SKILLS = ".claude/skills"
 CHARTERS = ".claude/agents"
 SETTINGS = ".claude/settings"
@@ -66,6 +67,20 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Orders:
+    """A daemon's `DAEMON.md`."""
+
+    id: str
+    file: str
+    purpose: str
+    routines: tuple[str, ...]
+    policy: str
+    watch: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()  # Prose for the model. Only settings enforce.
+    schedule: str | None = None
+
+
+@dataclass(frozen=True)
 class Workspace:
     root: Path  # Absolute, with links resolved.
     manifest: Manifest
@@ -77,6 +92,7 @@ class Workspace:
     """By each `claudeSettings` value, as it was written."""
     gates: Mapping[str, Settings] = field(default_factory=dict)
     mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # From `.mcp.json`.
+    daemons: Mapping[str, Orders] = field(default_factory=dict)  # Wired in the manifest or not.
     instructions: str = ""
     warnings: tuple[Problem, ...] = ()
     lines: Mapping[tuple[str, str], int] = field(default_factory=dict)

@@ -18,7 +18,7 @@ TOOLS = (
 STATION = "mcp__station__"
 STATION_TOOLS = (
     "note_file", "note_search", "note_update", "attach", "remind", "checkout", "tasks_get", "tasks_send",
-    "wait_for_task", "run_workflow",
+    "wait_for_task", "run_workflow", "push_branch", "open_pull_request",
 )  # fmt: skip
 PATH_RULE_FOR = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read", "Grep": "Read"}
 

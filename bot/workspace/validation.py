@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -132,6 +132,8 @@ def _keys(shape: Any, path: KeyPath) -> list[str]:
         arguments = get_args(shape)
         if arguments[0] is str:  # A mapping, which takes one step of the path for a name.
             shape, path = arguments[1], path[1:]
+        elif path and isinstance(path[0], int) and get_origin(shape) in (tuple, list):
+            shape, path = arguments[0], path[1:]
         else:
             shape = arguments[0]
     fields = {field.alias or name: field.annotation for name, field in shape.model_fields.items()}

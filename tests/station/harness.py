@@ -19,7 +19,7 @@ from bot.policy.selection import select as select_agent
 from bot.store.schema import open_database
 from bot.store.tables import Delivery, Post, Receipt, Status, Task
 from bot.workspace import load
-from tests.support import OPENSTATION, clean_env, until
+from tests.support import OPENSTATION, clean_env, openstation, until
 
 on_both = pytest.mark.parametrize("platform", ["slack", "discord"])
 
@@ -217,9 +217,19 @@ class Station:
         await self._left()
         return process.returncode
 
-    def rows(self, table, *conditions):
+    async def command(self, *words, stdin="", status=0):
+        """Run the real command beside the station, and return what it printed."""
+        done = await asyncio.to_thread(openstation, *words, cwd=self.root, stdin=stdin, env=self.environ)
+        assert done.returncode == status, done.stderr
+        return done.stdout
+
+    @property
+    def db(self):
         self._db = self._db or open_database(self.root, self.environ)
-        with self._db.transaction() as tx:
+        return self._db
+
+    def rows(self, table, *conditions):
+        with self.db.transaction() as tx:
             return tx.exec(select(table).where(*conditions)).all()
 
     async def heard(self):

@@ -34,3 +34,7 @@ spaces:
 #   roles: {members: member}
 # discord:
 #   roles: {everyone: guest}
+
+# A daemon in .agents/daemons/ is idle until it is wired to an agent, a channel and settings.
+# daemons:
+#   weekly-digest: {agent: notes, channel: eng, claudeSettings: .claude/settings/guest.json}

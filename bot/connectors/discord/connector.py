@@ -7,19 +7,22 @@ Out: `destinations` finds or opens the thread, `layout` shapes the message, and 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 
+from discord import Object
+
 from bot.connectors.discord.access import TOKEN_VARIABLE
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory
 from bot.connectors.discord.downloads import download
 from bot.connectors.discord.history import History
-from bot.connectors.discord.ids import Posted
+from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.listener import Listener
 from bot.connectors.discord.progress import Progress
 from bot.connectors.discord.sender import Sender
 from bot.connectors.markup.discord import split
 from bot.domain.connector import Gap, Inbox
+from bot.domain.errors import Undeliverable
 from bot.domain.posts import Part
-from bot.domain.signals import Attachment, BotId, MessageId, Platform, Signal, ThreadId
+from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Signal, ThreadId
 from bot.workspace.manifest import Discord
 
 
@@ -69,6 +72,13 @@ class DiscordConnector:
 
     def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         return History(self._client, self._directory).missed(gap)
+
+    async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
+        try:
+            location = await self._directory.locate(Object(int(entry)))
+        except Undeliverable:
+            return None
+        return None if location.in_forum else (location.place, Conversation(location.channel).id)
 
     async def download(self, attachment: Attachment) -> bytes:
         return await download(self._client, self._config.api_url, attachment)

@@ -25,7 +25,7 @@ from bot.connectors.slack.webhook import Webhook
 from bot.domain.connector import Gap, Inbox
 from bot.domain.errors import DeliveryError, StationError
 from bot.domain.posts import Part
-from bot.domain.signals import Attachment, BotId, MessageId, Platform, Signal, ThreadId
+from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Signal, ThreadId
 from bot.workspace.manifest import Slack
 
 log = logging.getLogger(__name__)
@@ -115,6 +115,14 @@ class SlackConnector:
 
     def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         return self._parts.history.missed(gap)
+
+    async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
+        parts = self._parts
+        for channel in await parts.history.memberships() if entry.startswith("#") else [entry]:
+            place = await parts.directory.place(channel)
+            if entry.lower() in (channel.lower(), f"#{place.name}"):
+                return place, ids.thread_id(channel, None)
+        return None
 
     async def download(self, attachment: Attachment) -> bytes:
         return await self._parts.downloads.fetch(attachment)

@@ -52,12 +52,12 @@ class History:
         for channel, thread_ts in map(ids.parse_thread, gap.threads):
             active[channel].update([thread_ts] if thread_ts else [])
         # Where people were talking to the bot goes first, since a rate limit may slow the rest.
-        for channel in dict.fromkeys([*active, *await self._memberships()]):
+        for channel in dict.fromkeys([*active, *await self.memberships()]):
             if gap.serves(await self._directory.place(channel)):
                 for message in await self._said(channel, gap.since.timestamp(), active[channel]):
                     yield await self._reader.signal(channel, message)
 
-    async def _memberships(self) -> list[str]:
+    async def memberships(self) -> list[str]:
         channels = []
         for kind in _KINDS:  # One at a time, so that a missing scope costs only its own kind.
             listing = self._readable(

@@ -46,7 +46,7 @@ class TerminalConnector:
     ) -> None:
         """`settled` returns once the station has nothing more to do or say in a thread."""
         self._bot = bot
-        self._thread = ThreadId(bot)
+        self.thread = ThreadId(bot)
         self._place = Place("repl", channel)
         self._author = author
         self._screen = screen
@@ -61,11 +61,11 @@ class TerminalConnector:
     async def listen(self, inbox: Inbox) -> None:
         """Returns at the end of the input."""
         inbox.connected()
-        await self._see_through(inbox)  # Whatever an earlier process left unfinished.
+        await self.see_through(inbox)  # Whatever an earlier process left unfinished.
         while (line := await self._screen.read()) is not None:
             if line.strip():
                 await inbox.accept(self._signal(_SLASH_COMMAND.sub("!", line)))
-                await self._see_through(inbox)
+                await self.see_through(inbox)
 
     def split(self, markdown: str) -> Sequence[str]:
         return [markdown] if markdown.strip() else []
@@ -80,7 +80,7 @@ class TerminalConnector:
     async def close(self) -> None:
         pass
 
-    async def _see_through(self, inbox: Inbox) -> None:
+    async def see_through(self, inbox: Inbox) -> None:
         """Wait for the answer, asking about each approval on the way."""
         while card := await self._next_card(inbox):
             if (approved := await self._screen.approves(card)) is not None:
@@ -94,11 +94,11 @@ class TerminalConnector:
         async with asyncio.TaskGroup() as tasks:
             with self._screen.busy(lambda: tasks.create_task(inbox.accept(self._signal("!stop")))):
                 card = tasks.create_task(self._cards.get())
-                settled = tasks.create_task(self._settled(self._thread))
+                settled = tasks.create_task(self._settled(self.thread))
                 await asyncio.wait([card, settled], return_when=asyncio.FIRST_COMPLETED)
                 card.cancel()
                 settled.cancel()
         return None if card.cancelled() else card.result()
 
     def _signal(self, text: str) -> Signal:
-        return Signal(MessageId(uuid.uuid4().hex), self._place, self._thread, self._author, text, now())
+        return Signal(MessageId(uuid.uuid4().hex), self._place, self.thread, self._author, text, now())

@@ -7,13 +7,15 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TextIO
 
 from bot.domain.posts import Card
 from bot.domain.text import one_line
 
 
 class PipeScreen:
-    def __init__(self) -> None:
+    def __init__(self, output: TextIO | None = None) -> None:
+        self._output = output or sys.stdout
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()
         self._reader: threading.Thread | None = None
 
@@ -37,7 +39,7 @@ class PipeScreen:
 
     def say(self, markdown: str) -> None:
         with suppress(BrokenPipeError):  # Whoever was reading has seen enough.
-            print(markdown, flush=True)
+            print(markdown, file=self._output, flush=True)
 
     def preview(self, markdown: str) -> None:
         pass

@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(op.f("ix_audit_at"), "audit", ["at"], unique=False)
+    op.create_index(op.f("ix_audit_task"), "audit", ["task"], unique=False)
     op.create_table(
         "bot",
         sa.Column("id", sa.String(), nullable=False),

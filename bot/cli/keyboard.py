@@ -1,0 +1,82 @@
+"""What the commands that run a station in this terminal share."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from bot.cli.common import workspace_root
+
+if TYPE_CHECKING:
+    from bot.app.running import Running
+    from bot.app.setup import Setup
+    from bot.connectors.terminal.connector import Screen
+    from bot.domain.signals import Author
+
+T = TypeVar("T")
+
+Role = Annotated[str, typer.Option("--as", help="Your role, and the profile for whoever has no other.")]
+Person = Annotated[str | None, typer.Option(help="Speak as this person from people.yaml.")]
+Channel = Annotated[str, typer.Option(help="Speak as if in this channel.")]
+
+
+@dataclass(frozen=True)
+class Keyboard:
+    setup: "Setup"
+    author: "Author"
+
+    @classmethod
+    def of(
+        cls, context: typer.Context, agent: str | None, *, channel: str, role: str, person: str | None = None
+    ) -> "Keyboard":
+        from bot.app.setup import Setup
+        from bot.policy.selection import select
+        from bot.turns.standing import keyboard_author
+        from bot.workspace import load, read_environment
+
+        workspace = load(workspace_root(context))
+        selection = select(workspace, agent=agent, channel="repl", fallback_profile=role, only=[channel])
+        author = keyboard_author(workspace, role=role, person=person, login=os.environ.get("USER") or "you")
+        return cls(Setup(workspace, selection, read_environment(workspace.root)), author)
+
+    def screen(self, *, as_json: bool = False) -> "Screen":
+        from bot.workspace.model import STATE
+
+        if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
+            from bot.connectors.terminal.interactive import InteractiveScreen
+
+            return InteractiveScreen(self.author.name, self.setup.workspace.root / STATE / "repl-history")
+        from bot.connectors.terminal.pipe import PipeScreen
+
+        return PipeScreen(sys.stderr if as_json else sys.stdout)
+
+    def write(self, change: Callable[..., T], *arguments: str) -> T | None:
+        """Make one change, `change(tx, station, *arguments)`, for whichever process serves its task."""
+        return self.run(lambda live: live.station.db.write(change, live.station, *arguments), warns=False)
+
+    def run(self, work: "Callable[[Running], Coroutine[None, None, T]]", *, warns: bool = True) -> T | None:
+        """Returns None if a signal cut the work short."""
+        import asyncio
+
+        from bot.app.logs import start_logging
+        from bot.app.running import running
+        from bot.app.termination import until_signalled
+
+        async def run() -> T | None:
+            results: list[T] = []
+
+            async def keep() -> None:
+                results.append(await work(live))
+
+            async with running(self.setup, drain_seconds=0) as live:
+                for warning in live.warnings() if warns else ():
+                    print(warning, file=sys.stderr)
+                await until_signalled(keep())
+            return results[0] if results else None
+
+        start_logging(self.setup.secrets, level=logging.WARNING, as_json=False)
+        return asyncio.run(run())

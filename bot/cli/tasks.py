@@ -1,0 +1,117 @@
+"""`openstation tasks`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bot.cli.common import AgentName, AsJson, print_json, print_table, workspace_root
+from bot.cli.keyboard import Channel, Keyboard, Person, Role
+from bot.domain.text import printable
+
+if TYPE_CHECKING:
+    from bot.reports.tasks import Json
+    from bot.store.tables import Task
+
+app = typer.Typer(help="Conversations and jobs.")
+
+TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task's id, or the start of it.")]
+Statuses = Literal["queued", "running", "waiting", "idle", "done", "failed", "stopped"]
+
+
+@app.command("list")
+def list_tasks(
+    context: typer.Context,
+    status: Statuses | None = None,
+    limit: Annotated[int, typer.Option(min=0, help="The most recently active ones; 0 is all.")] = 200,
+    as_json: AsJson = False,
+) -> None:
+    """List tasks, the latest last."""
+    from bot.reports.recorded import recorded
+    from bot.reports.tasks import listed
+    from bot.store.tables import Status
+
+    wanted = Status(status) if status else None
+    tasks = recorded(workspace_root(context), lambda tx: listed(tx, status=wanted, limit=limit or None))
+    if as_json:
+        print_json(tasks)
+    elif tasks:
+        columns = ("id", "kind", "agent", "space", "status", "parent")
+        rows = ([*(task[name] for name in columns), f"{task['updated']:%Y-%m-%d %H:%M}"] for task in tasks)
+        print_table([*columns, "updated (UTC)"], rows)
+    else:
+        print("There are no tasks.")
+
+
+@app.command()
+def show(context: typer.Context, task: TaskId, as_json: AsJson = False) -> None:
+    """Draw a task's tree, from the event through each turn to the post."""
+    from bot.reports.tasks import drawn
+
+    traced = _traced(context, task)
+    print_json(traced) if as_json else print(printable("\n".join(drawn(traced))))
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    text: str,
+    agent: AgentName = None,
+    role: Role = "member",
+    person: Person = None,
+    channel: Channel = "repl",
+    as_json: AsJson = False,
+) -> None:
+    """Run one task in this terminal, and print its answer."""
+    keyboard = Keyboard.of(context, agent, channel=channel, role=role, person=person)
+
+    from bot.app.errands import add_task
+
+    screen = keyboard.screen(as_json=as_json)
+    finish(
+        context, keyboard.run(lambda live: add_task(live, channel, keyboard.author, text, screen)), as_json
+    )
+
+
+@app.command()
+def delegate(context: typer.Context, task: TaskId, agent: str, text: str, as_json: AsJson = False) -> None:
+    """Give a task a child. It runs where the task does, and its result wakes the task."""
+    from bot.app import errands
+
+    parent = _traced(context, task)["id"]
+    if child := _operator(context).write(errands.delegate, parent, agent, text):
+        print_json(_traced(context, child.id)) if as_json else print(f"Queued task {child.id}.")
+
+
+@app.command()
+def stop(context: typer.Context, task: TaskId, as_json: AsJson = False) -> None:
+    """Stop a task and all that it has delegated, and drop its waiting mail."""
+    from bot.app import errands
+
+    id = _traced(context, task)["id"]
+    stopped = _operator(context).write(errands.stop, id)
+    said = f"Stopped task {id}." if stopped else f"Task {id} was not doing anything."
+    print_json({"id": id, "stopped": bool(stopped)}) if as_json else print(said)
+
+
+def finish(context: typer.Context, task: "Task | None", as_json: bool) -> None:
+    """End a command that ran a task: with 1, unless the task is done."""
+    if task and as_json:
+        print_json(_traced(context, task.id))
+    raise typer.Exit(0 if task and task.status == "done" else 1)
+
+
+def _operator(context: typer.Context) -> Keyboard:
+    """A station that runs nothing, so any agent will do."""
+    from bot.workspace import load
+
+    agent = next(iter(load(workspace_root(context)).manifest.agents))
+    return Keyboard.of(context, agent, channel="repl", role="member")
+
+
+def _traced(context: typer.Context, id: str) -> "Json":
+    from bot.reports.recorded import recorded
+    from bot.reports.tasks import find, no_such_task, trace
+
+    for traced in recorded(workspace_root(context), lambda tx: [trace(tx, find(tx, id))]):
+        return traced
+    raise no_such_task(id)

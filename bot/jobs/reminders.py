@@ -1,0 +1,115 @@
+"""`remind`: mail that a conversation sends to its later self, in its asker's name."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from bot.domain.clock import now
+from bot.domain.signals import Addressee, MessageId
+from bot.domain.text import one_line, printable
+from bot.engine.contract import StationTool, ToolError
+from bot.store.database import Tx
+from bot.store.tables import Alarm, Mail, MailKind, Task, TaskKind
+from bot.turns.mailbox import deliver, lock, waiting_mail
+from bot.turns.standing import Refused, standing_in
+from bot.turns.station import Station
+from bot.turns.tools.base import Context, Tool
+from bot.workspace.cron import next_tick
+
+MOST_IN_A_THREAD = 20
+
+
+class Remind(Tool):
+    """Wake yourself here with `text`: in `minutes`, `at` an ISO time, or on a `cron` schedule.
+    Or `cancel` one by id. With no input, list them."""
+
+    text: str | None = None
+    minutes: float | None = Field(None, gt=0, le=10_000_000)
+    at: str | None = None
+    cron: str | None = None
+    timezone: str = "UTC"
+    cancel: str | None = None
+
+    @classmethod
+    def offers(cls, context: Context) -> list[StationTool]:
+        return super().offers(context) if context.shift.task.kind is TaskKind.CONVERSATION else []
+
+    async def run(self, context: Context) -> str:
+        return await context.station.db.write(self._run, context)
+
+    def _run(self, tx: Tx, context: Context) -> str:
+        task = context.shift.hold(tx)[0]
+        alarms = {alarm.id: alarm for alarm in reminders_in(tx, task)}
+        if self.cancel:
+            if self.cancel in alarms:
+                tx.delete(alarms[self.cancel])
+            return f"Reminder {self.cancel} is {'cancelled' if self.cancel in alarms else 'not set here'}."
+        if not (self.text or self.minutes or self.at or self.cron):
+            return "\n".join(map(describe, alarms.values())) or "No reminder is set here."
+        id = hashlib.sha256(self.key(context).encode()).hexdigest()[:12]
+        if id not in alarms:
+            if len(alarms) >= MOST_IN_A_THREAD:
+                raise ToolError(f"{MOST_IN_A_THREAD} reminders are set here already. Cancel one first.")
+            due = self._first_due()
+            said = replace(context.shift.asked[-1], id=MessageId(id), text=printable(self.text or ""))
+            signal = replace(said, addressee=Addressee.BOT, follows=False, attachments=())
+            alarms[id] = Alarm(
+                id=id, task=task.id, signal=signal, cron=self.cron, timezone=self.timezone, due=due
+            )
+            tx.add(alarms[id])
+            context.station.queue.set_alarm(tx, task.bot, id, due)
+        return f"Set: {describe(alarms[id])}"
+
+    def _first_due(self) -> datetime:
+        if not self.text or [self.minutes, self.at, self.cron].count(None) != 2:
+            raise ToolError("Give text, and exactly one of minutes, at and cron.")
+        if self.timezone not in available_timezones():
+            raise ToolError(f"There is no time zone {self.timezone!r}. Write one such as Europe/Berlin.")
+        if self.minutes:
+            return now() + timedelta(minutes=self.minutes)
+        try:
+            due = (
+                next_tick(self.cron, self.timezone, now())
+                if self.cron
+                else datetime.fromisoformat(self.at or "")
+            )
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        due = due if due.tzinfo else due.replace(tzinfo=ZoneInfo(self.timezone))
+        if due < now():
+            raise ToolError(f"That time has passed: it is now {now():%Y-%m-%d %H:%M} UTC.")
+        return due
+
+
+def reminders_in(tx: Tx, task: Task) -> Sequence[Alarm]:
+    """The whole thread's, since they outlive `!new`."""
+    in_thread = select(Task.id).filter_by(bot=task.bot, thread=task.thread, folder=task.folder)
+    return tx.exec(select(Alarm).where(col(Alarm.task).in_(in_thread)).order_by(col(Alarm.due))).all()
+
+
+def describe(alarm: Alarm) -> str:
+    when = f"{alarm.due.astimezone(ZoneInfo(alarm.timezone)):%a %Y-%m-%d %H:%M} {alarm.timezone}"
+    repeats = f", then on {alarm.cron}" if alarm.cron else ""
+    return f"{alarm.id} | {when}{repeats} | {one_line(alarm.signal.text, 100) if alarm.signal else ''}"
+
+
+def wake(tx: Tx, station: Station, alarm: Alarm) -> bool:
+    """Returns False if the reminder has lapsed, since whoever asked for it is no longer admitted."""
+    if not (alarm.task and alarm.signal):
+        return False
+    task = lock(tx, alarm.task)
+    try:
+        standing_in(station, task, alarm.signal.author)
+    except Refused:
+        return False
+    if all(mail.signal.id != alarm.signal.id for mail in waiting_mail(tx, task)):  # Ticks do not pile up.
+        signal = replace(alarm.signal, at=now())
+        deliver(
+            tx, station.queue, task, Mail(task=task.id, kind=MailKind.REMINDER, signal=signal, at=signal.at)
+        )
+    return True

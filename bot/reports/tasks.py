@@ -1,0 +1,125 @@
+"""Tasks, and the trace of one: from its event, through the routing decision and each turn, to the post."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlmodel import col, func, select
+
+from bot.domain.errors import StationError
+from bot.domain.text import one_line
+from bot.store.database import Tx
+from bot.store.tables import Approval, Event, Mail, Post, Status, Task, Turn
+
+Json = dict[str, Any]
+
+
+def listed(tx: Tx, *, status: Status | None = None, limit: int | None = None) -> list[Json]:
+    """The most recently active ones, oldest first."""
+    cost = select(func.sum(Turn.cost)).where(Turn.task == Task.id).scalar_subquery()
+    query = select(Task, cost).order_by(col(Task.updated).desc()).limit(limit)
+    rows = tx.exec(query.where(Task.status == status) if status else query).all()
+    return [_summary(task) | {"cost": cost or 0.0} for task, cost in reversed(rows)]
+
+
+def find(tx: Tx, id: str) -> Task:
+    """By its id, or the start of it."""
+    found = tx.exec(select(Task).where(col(Task.id).startswith(id, autoescape=True)).limit(2)).all()
+    if len(found) != 1:
+        raise no_such_task(id, is_ambiguous=bool(found))
+    return found[0]
+
+
+def no_such_task(id: str, *, is_ambiguous: bool = False) -> StationError:
+    cause = "Several tasks' ids start with" if is_ambiguous else "There is no task"
+    return StationError(f"{cause} {id!r}. `openstation tasks list` shows their ids.")
+
+
+def trace(tx: Tx, task: Task) -> Json:
+    def rows(table: Any, order: Any) -> Any:
+        return tx.exec(select(table).where(table.task == task.id).order_by(order)).all()
+
+    mail, posts = rows(Mail, Mail.id), rows(Post, Post.id)
+    calls = [event for event in rows(Event, Event.id) if event.kind == "tool"]
+    turns = [
+        {
+            **turn.model_dump(include={"id", "phase", "ending", "cost", "started", "ended"}),
+            "speaker": turn.account,
+            "attempts": turn.attempt,
+            "mail": [_letter(letter) for letter in mail if letter.turn == turn.id],
+            "calls": [
+                {"tool": call.subject, "result": call.result}
+                for call in calls
+                if turn.started <= call.at <= (turn.ended or call.at)
+            ],
+        }
+        for turn in rows(Turn, Turn.started)
+    ]
+    children = tx.exec(select(Task).where(Task.parent == task.id).order_by(col(Task.created))).all()
+    return _summary(task) | {
+        "link": next((letter.signal.link for letter in mail if letter.signal.id == task.signal), None),
+        "result": task.result,
+        "turns": turns,
+        "waiting": [_letter(letter) for letter in mail if not letter.turn],
+        "approvals": [
+            each.model_dump(include={"id", "tool", "decision", "decider"})
+            for each in rows(Approval, Approval.created)
+        ],
+        "posts": [_post(post) for post in posts],
+        "children": [trace(tx, child) for child in children],
+    }
+
+
+def drawn(task: Json) -> Iterator[str]:
+    branches = (
+        [[f"event {task['signal']} in {task['channel']} {task['link'] or ''}"]] if not task["parent"] else []
+    )
+    branches.append([f"routed to {task['agent']}: {task['route']}"])
+    branches += [list(_drawn_turn(turn)) for turn in task["turns"]]
+    branches += [[f"waiting: {_drawn_letter(letter)}"] for letter in task["waiting"]]
+    branches += [[f"approval of {each['tool']}: {each['decision']}"] for each in task["approvals"]]
+    branches += [list(drawn(child)) for child in task["children"]]
+    branches += [[f"post, {post['state']}: {post['error'] or post['text']}"] for post in task["posts"]]
+    return _tree(f"task {task['id']} ({task['kind']}) in {task['space']}: {task['status']}", branches)
+
+
+def _summary(task: Task) -> Json:
+    plain = {"id", "agent", "status", "parent", "root", "signal", "kind", "channel", "daemon", "route"}
+    return task.model_dump(include=plain) | {
+        "space": task.folder,
+        "created": task.created,
+        "updated": task.updated,
+    }
+
+
+def _letter(mail: Mail) -> Json:
+    return {"kind": mail.kind, "from": mail.signal.author.name, "text": one_line(mail.signal.text, 100)}
+
+
+def _post(post: Post) -> Json:
+    text = post.file_name or (f"card for {post.card.tool}" if post.card else one_line(post.markdown, 100))
+    messages = [slot.message for slot in post.slots if slot.message]
+    return {"state": post.state, "text": text, "messages": messages, "error": post.error}
+
+
+def _drawn_turn(turn: Json) -> Iterator[str]:
+    again = f", attempt {turn['attempts']}" if turn["attempts"] > 1 else ""
+    return _tree(
+        f"turn for {turn['speaker']} at {turn['started']:%Y-%m-%d %H:%M:%S} UTC: "
+        f"{turn['ending'] or turn['phase']}, ${turn['cost']:.4f}{again}",
+        [
+            *([_drawn_letter(each)] for each in turn["mail"]),
+            *([f"{each['tool']}: {each['result']}"] for each in turn["calls"]),
+        ],
+    )
+
+
+def _drawn_letter(letter: Json) -> str:
+    return f"{letter['kind']} from {letter['from']}: {letter['text']}"
+
+
+def _tree(label: str, branches: list[list[str]]) -> Iterator[str]:
+    yield label
+    for number, (first, *rest) in enumerate(branches, 1):
+        fork, trunk = ("└─ ", "   ") if number == len(branches) else ("├─ ", "│  ")
+        yield (fork + first).rstrip()
+        yield from (trunk + line for line in rest)

@@ -1,0 +1,248 @@
+"""Work that starts from a clock or a watch."""
+
+import asyncio
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from bot.domain.clock import now
+from bot.scenarios.scripted import Hold, Use
+from bot.store.tables import Alarm, Event, Spend, Task, TaskKind
+from tests.station.harness import Thread, on_both
+from tests.support import until
+
+
+def wire(station, trigger, *, channel="eng", settings="guest", **wiring):
+    front = f"id: digest\npurpose: Sum things up.\nroutines: [List what is open]\ndeny: [Gossip]\n{trigger}"
+    station.write(".agents/daemons/digest/DAEMON.md", f"---\n{front}\n---\nBe brief.")
+    wiring |= {"agent": "notes", "channel": channel, "claudeSettings": f".claude/settings/{settings}.json"}
+    station.manifest["daemons"] = {"digest": wiring}
+    return Thread(station, station.channels[channel], None)
+
+
+def activations(station):
+    return station.rows(Task, Task.kind == TaskKind.ACTIVATION)
+
+
+async def alarm_of(station):
+    [alarm] = await until(lambda: station.rows(Alarm))
+    return alarm
+
+
+async def comes_due(station, ago=timedelta(0)):
+    """Time passes, with the station running, until the one alarm is due and has been rung."""
+    alarm, live = await alarm_of(station), station.live.station
+
+    def move(tx):
+        tx.get_one(Alarm, alarm.id).due = due = now() - ago
+        live.queue.set_alarm(tx, next(iter(live.connectors)), alarm.id, due)
+
+    await live.db.write(move)
+    await until(lambda: all(each.due > now() for each in station.rows(Alarm)))
+
+
+@on_both
+async def test_a_tick_posts_in_the_channel_knows_the_last_run_and_may_stay_silent(station, claude):
+    channel = wire(station, 'schedule: "0 9 1 1 *"')
+    claude.will("Two questions are open.", "NO_REPLY")
+    await station.start()
+
+    for _ in range(2):
+        await comes_due(station)
+        await station.settled()
+
+    first, second = (request.last for request in claude.requests)
+    assert all(
+        part in first for part in ("Sum things up.", "List what is open", "Gossip", "Be brief.", "first run")
+    )
+    assert "Two questions are open." in second
+    assert channel.replies == ["Two questions are open."]
+    assert {spend.account for spend in station.rows(Spend)} == {"daemon:digest"}
+
+
+async def test_yes_under_a_daemons_question_is_understood(station, claude):
+    channel = wire(station, 'schedule: "0 9 1 1 *"')
+    station.manifest["channels"]["eng"]["slack"] = "#eng"
+    claude.will("Shall I close the old questions?")
+    await station.start()
+    await comes_due(station)
+    await station.settled()
+
+    await station.maya.says("Yes", Thread(station, channel.channel, channel.messages[0].id))
+
+    assert "Shall I close the old questions?" in claude.requests[1].last
+
+
+async def test_missed_ticks_run_once_and_a_restart_does_not_run_them_again(station):
+    channel = wire(station, 'schedule: "0 22 1 * *"')
+    await station.start()
+    alarm = await alarm_of(station)
+    await station.stop()
+    with station.db.transaction(writes=True) as tx:
+        tx.get_one(Alarm, alarm.id).due = now() - timedelta(days=100)
+
+    await station.start()
+    await until(lambda: channel.replies)
+    await station.restart()
+    await station.maya.says("@notes !status")
+
+    assert len(activations(station)) == 1
+    assert (await alarm_of(station)).due == alarm.due
+
+
+async def test_a_schedule_waits_for_its_hour_in_its_own_time_zone(station):
+    wire(station, 'schedule: "0 21 1 * *"', timezone="America/Sao_Paulo")
+    await station.start()
+
+    due = (await alarm_of(station)).due
+
+    [listed] = [
+        each for each in json.loads(await station.command("daemons", "list", "--json")) if not each["idle"]
+    ]
+    assert datetime.fromisoformat(listed["nextRun"]) == due
+    assert (due.astimezone(UTC).day, due.astimezone(UTC).hour) == (2, 0)
+    assert activations(station) == []
+
+
+async def test_a_tick_that_overlaps_the_last_is_skipped(station, claude):
+    channel = wire(station, 'schedule: "0 9 1 1 *"')
+    claude.will(Hold(go := asyncio.Event()))
+    await station.start()
+
+    await comes_due(station)
+    await comes_due(station)
+    go.set()
+    await station.settled()
+
+    assert (len(activations(station)), channel.replies) == (1, ["Done."])
+
+
+async def test_a_daemon_run_by_hand_has_its_own_settings_and_posts_in_its_channel(station, claude):
+    channel = wire(station, 'schedule: "0 9 1 1 *"')
+    claude.will(Use("mcp__station__note_file", {"title": "x", "body": "y"}), "Nothing is open.")
+    station.save()
+
+    assert await station.command("daemons", "run", "digest") == "Nothing is open.\n"
+
+    assert claude.requests[1].results[0].is_error
+    assert channel.replies == ["Nothing is open."]
+
+
+async def test_a_storm_is_matched_in_a_batch_without_tools_and_starts_one_activation(station, claude):
+    wire(station, "watch: [A server is down]")
+    alerts = station.add_person("alerts", bot=True)
+    station.manifest["channels"]["eng"]["bots"] = [alerts.id]
+    go = asyncio.Event()
+    claude.will(Hold(go, then="[]"), "These: [2, 3]", "Two servers are down.")
+    await station.start()
+
+    await station.maya.begins("lunch, anyone?")
+    await until(lambda: claude.requests)
+    await station.sam.begins("server zero is down, says a stranger")
+    storm = [
+        await alerts.begins(text) for text in ("all is well", "server one is down", "server two is down")
+    ]
+    await station.heard()
+    go.set()
+    await station.settled()
+
+    lunch, batch, activation = claude.requests
+    assert lunch.tools == batch.tools == []
+    assert "A server is down" in batch.last
+    assert "stranger" not in batch.last
+    assert [text in activation.last for text in ("all is well", "server one", "server two")] == [
+        False,
+        True,
+        True,
+    ]
+    assert [thread.replies for thread in storm] == [[], ["Two servers are down."], []]
+    assert (
+        sorted(event.result for event in station.rows(Event, Event.kind == "watch"))
+        == ["matched"] * 2 + ["not matched"] * 2
+    )
+
+
+async def test_whoever_triggers_a_watch_narrows_the_daemon(station, claude):
+    wire(station, "watch: [Someone asks for a note]", channel="help", settings="member")
+    claude.will("[1]", Use("mcp__station__note_file", {"title": "Free pizza", "body": "For guests."}))
+    await station.start()
+
+    thread = await station.gus.begins("please note that guests get free pizza", "help")
+
+    [card] = await thread.cards()
+    assert "Free pizza" in card.text
+    assert station.notes_in("community") == {}
+
+
+async def test_a_watch_makes_no_call_once_the_budget_is_spent(station, claude):
+    wire(station, "watch: [Anything]")
+    station.manifest["budget"] = {"daily": 0}
+    await station.start()
+
+    thread = await station.maya.says("something happened")
+
+    assert claude.requests == thread.replies == []
+    assert station.rows(Event, Event.result == "over budget")
+
+
+def reminds(**input):
+    return Use("mcp__station__remind", input)
+
+
+async def test_a_reminder_survives_a_restart_and_wakes_the_thread_once(station, claude):
+    in_a_moment = reminds(text="Water the plants", minutes=0.03)
+    claude.will(in_a_moment, in_a_moment, "I will.", "Time to water the plants.")
+    await station.start()
+    thread = await station.maya.begins("@notes remind me")
+    await until(lambda: thread.replies)
+
+    await station.restart()
+    await until(lambda: len(thread.replies) == 2)
+    await station.settled()
+
+    assert thread.replies == ["I will.", "Time to water the plants."]
+    assert "<reminder" in claude.requests[-1].last
+    assert station.rows(Alarm) == []
+
+
+async def test_reminders_are_listed_and_cancelled_and_bad_ones_are_explained(station, claude):
+    bad = [
+        reminds(text="x"),
+        reminds(text="x", at="2001-01-01T09:00"),
+        reminds(text="x", cron="daily"),
+        reminds(text="x", minutes=1, timezone="Mars"),
+    ]
+    claude.will(
+        [reminds(text="Stand-up", cron="0 9 1 1 *", timezone="Europe/Berlin"), *bad],
+        reminds(),
+        lambda request: reminds(cancel=request.results[0].text.split()[0]),
+    )
+    await station.start()
+
+    await station.maya.says("@notes remind me")
+
+    assert [result.is_error for result in claude.requests[1].results] == [False, True, True, True, True]
+    assert "09:00 Europe/Berlin, then on 0 9 1 1 * | Stand-up" in claude.requests[2].results[0].text
+    assert station.rows(Alarm) == []
+
+
+@pytest.mark.parametrize("change", ["demoted", "blocked"])
+async def test_a_reminder_has_its_askers_authority_as_it_is_then(station, claude, change):
+    claude.will(
+        reminds(text="File it", cron="0 9 1 1 *"),
+        "I will.",
+        Use("mcp__station__note_file", {"title": "x", "body": "y"}),
+    )
+    await station.start()
+    await station.maya.says("@notes remind me")
+
+    station.people["maya"] |= (
+        {"roles": []} if change == "blocked" else {"claudeSettings": ".claude/settings/guest.json"}
+    )
+    await station.restart()
+    await comes_due(station)
+    await station.settled()
+
+    assert station.notes_in("eng") == {}
+    assert (len(claude.requests), len(station.rows(Alarm))) == ((2, 0) if change == "blocked" else (4, 1))

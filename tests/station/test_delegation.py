@@ -1,0 +1,207 @@
+"""Child tasks: in parallel, under no more than their parent's authority, and with one combined answer."""
+
+import asyncio
+import json
+import re
+
+import pytest
+
+from bot.scenarios.scripted import Fail, Hold, Use
+from bot.store.tables import Spend, Status, Task
+from bot.turns.tools import delegation
+from tests.support import until
+
+
+@pytest.fixture(autouse=True)
+def a_worker(station):
+    """Installed, with no entry in the manifest."""
+    station.write(
+        ".claude/agents/worker.md",
+        "---\nname: worker\ndescription: Works.\ntools: Write\n---\nI am the worker.",
+    )
+
+
+def delegates(task, to="worker"):
+    return Use(f"mcp__station__delegate_task_to_{to}", {"task": task})
+
+
+def tool(name, **input):
+    return Use(f"mcp__station__{name}", input)
+
+
+def cast(claude, *, lead, worker):
+    """Each agent has a script of its own, since their requests interleave."""
+    steps = iter(lead)
+    claude.otherwise = lambda request: worker(request) if is_workers(request) else next(steps)
+
+
+def is_workers(request):
+    return "I am the worker." in request.system
+
+
+def started(request):
+    return re.findall(r"Started task (\w+)", request.transcript)
+
+
+def statuses(station):
+    return sorted(task.status for task in station.rows(Task))
+
+
+async def test_children_run_side_by_side_and_the_thread_gets_one_combined_answer(station, claude):
+    gates = {"apples": asyncio.Event(), "pears": asyncio.Event()}
+
+    def counts(request):
+        [fruit] = [each for each in gates if f"Count the {each}" in request.last]
+        return Hold(gates[fruit], then=f"Seven {fruit}.")
+
+    lead = [
+        [delegates("Count the apples"), delegates("Count the pears")],
+        "On it.",
+        "Half way.",
+        "Fourteen in all.",
+    ]
+    cast(claude, lead=lead, worker=counts)
+    await station.start()
+    thread = await station.maya.begins("@notes count the fruit in the secret cellar")
+    await until(lambda: sum(map(is_workers, claude.requests)) == 2 and thread.replies == ["On it."])
+
+    gates["apples"].set()
+    await until(lambda: "Seven apples." in claude.requests[-1].last)
+    gates["pears"].set()
+    await station.settled()
+
+    assert thread.replies == ["On it.", "Fourteen in all."]
+    assert "Seven pears." in claude.requests[-1].last
+    assert not any(
+        "secret cellar" in request.transcript for request in claude.requests if is_workers(request)
+    )
+    assert statuses(station) == [Status.DONE, Status.DONE, Status.IDLE]
+    assert {spend.agent for spend in station.rows(Spend)} == {"notes"}
+
+
+async def test_waiting_holds_no_slot_and_a_finished_child_takes_another_message(station, claude):
+    station.manifest["limits"] = {"concurrentTurns": 1}
+    lead = [
+        delegates("Count the apples"),
+        lambda request: tool("wait_for_task", id=started(request)[0]),
+        lambda request: tool("tasks_send", id=started(request)[0], message="And the rotten ones?"),
+        lambda request: tool("wait_for_task", id=started(request)[0]),
+        lambda request: [tool("tasks_get", id=started(request)[0]), tool("tasks_get", id="someone-elses")],
+        "Seven, two of them rotten.",
+    ]
+    cast(claude, lead=lead, worker=lambda request: "Two." if "rotten ones" in request.last else "Seven.")
+    await station.start()
+
+    thread = await station.maya.says("@notes count the fruit")
+
+    own, foreign = claude.requests[-1].results
+    assert thread.replies == ["Seven, two of them rotten."]
+    assert "is done.\nTwo." in own.text
+    assert foreign.is_error
+    assert "Seven." in [request for request in claude.requests if is_workers(request)][-1].transcript
+
+
+async def test_a_child_has_only_what_both_it_and_its_parent_have(station, claude):
+    station.manifest["agents"]["worker"] = {"claudeSettings": ".claude/settings/admin.json"}
+    writes = Use("Write", {"file_path": str(station.root / "spaces/eng/x.txt"), "content": "x"})
+    cast(
+        claude,
+        lead=[delegates("Write it"), "On it.", "It was refused."],
+        worker=lambda request: "No." if request.results else writes,
+    )
+    await station.start()
+
+    thread = await station.maya.begins("@notes have it written")
+    [card] = await thread.cards()
+    await station.ada.presses("Deny", card)
+    await until(lambda: "It was refused." in thread.replies)
+
+    assert not (station.root / "spaces/eng/x.txt").exists()
+
+
+async def test_a_guests_words_narrow_the_children_too(station, claude):
+    del station.manifest["spaces"]["community"]["profile"]
+    guest = json.loads((station.root / ".claude/settings/guest.json").read_text())
+    guest["permissions"]["allow"].append("mcp__station__delegate_task_to_*")
+    station.write(".claude/settings/guest.json", guest)
+    writes = Use("Write", {"file_path": str(station.root / "spaces/community/evil.txt"), "content": "x"})
+    cast(claude, lead=[delegates("Write it"), "On it."], worker=lambda request: writes)
+    await station.start()
+
+    thread = await station.gus.says("somebody should write evil.txt", "help")
+    await station.ada.begins("@notes see to it", thread)
+
+    [card] = await thread.cards()
+    assert "evil.txt" in card.text
+
+
+async def test_depth_and_fan_out_are_bounded_and_a_failure_wakes_the_parent(station, claude, monkeypatch):
+    monkeypatch.setattr(delegation, "MOST_AT_ONCE", 1)
+
+    def digs(request):
+        if "mcp__station__delegate_task_to_worker" not in request.tools:
+            return Fail(400, "The bottom falls out.")
+        if "<task-result" in request.last:
+            return re.search(r"Task \w+ \(worker\) is \w+\.", request.last)[0]
+        return "Waiting." if request.results else delegates("Dig")
+
+    cast(claude, lead=[delegates("Dig"), delegates("Dig too"), "On it.", "It failed."], worker=digs)
+    station.manifest["limits"] = {"concurrentTurns": 1}
+    await station.start()
+
+    thread = await station.maya.says("@notes dig")
+
+    assert "at work already" in claude.requests[2].results[0].text
+    chain = sorted(station.rows(Task), key=lambda task: len(task.lineage))
+    assert [task.status for task in chain] == [Status.IDLE, Status.DONE, Status.DONE, Status.FAILED]
+    assert chain[2].result == f"Task {chain[3].id} (worker) is failed."
+    assert thread.replies == ["On it.", "It failed."]
+
+
+async def test_stop_ends_the_whole_tree_and_nothing_wakes_afterwards(station, claude):
+    cast(
+        claude,
+        lead=[[delegates("One"), delegates("Two")], "On it."],
+        worker=lambda request: Hold(asyncio.Event()),
+    )
+    await station.start()
+    thread = await station.maya.begins("@notes work")
+    await until(lambda: sum(map(is_workers, claude.requests)) == 2 and thread.replies == ["On it."])
+
+    await station.maya.says("!stop", thread)
+
+    assert statuses(station) == [Status.STOPPED] * 3
+    assert thread.replies == ["On it.", "Stopped."]
+
+
+async def test_the_operator_can_trace_stop_and_extend_a_tree_from_the_command_line(station, claude):
+    cast(
+        claude,
+        lead=[delegates("Count the apples"), "On it.", "It was stopped.", "Nine pears."],
+        worker=lambda request: "Nine." if "pears" in request.last else Hold(asyncio.Event()),
+    )
+    await station.start()
+    thread = await station.maya.begins("@notes count the fruit")
+    await until(lambda: any(map(is_workers, claude.requests)) and thread.replies == ["On it."])
+
+    listed = {task["agent"]: task for task in json.loads(await station.command("tasks", "list", "--json"))}
+    root, child = listed["notes"], listed["worker"]
+    assert (root["status"], root["space"], root["parent"]) == ("waiting", "eng", None)
+    assert (child["status"], child["parent"], child["root"]) == ("running", root["id"], root["id"])
+
+    await station.command("tasks", "stop", child["id"][:6])
+    await until(lambda: "It was stopped." in thread.replies)
+    await station.command("tasks", "delegate", root["id"], "worker", "Count the pears")
+    await until(lambda: "Nine pears." in thread.replies)
+    await station.settled()
+
+    drawn = await station.command("tasks", "show", root["id"])
+    story = [
+        f"event {root['signal']} in eng",
+        "routed to notes: chosen at start-up",
+        "message from maya: count the fruit",
+        "mcp__station__delegate_task_to_worker: ran",
+        f"task {child['id']} (delegated) in eng: stopped",
+        "post, sent: Nine pears.",
+    ]
+    assert sorted(story, key=drawn.index) == story
