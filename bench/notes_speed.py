@@ -82,11 +82,14 @@ def measure(root, count):
             hit.path for hit in notes.search("general", " ".join(remembered))
         ]
     print(f"  five of a note's words put it in the first ten {found} times in {ROUNDS}")
-    notes.close()
     for _ in range(5):
+        notes.close()  # It loses its watch, and must look at every file.
+        with timed("search with a scan"):
+            notes.search("general", text(rng.randint(1, 8)))
         with timed("`openstation notes search`"):
             command = [sys.executable, "-m", "bot", root, "notes", "search", text(4), "--json"]
             subprocess.run(command, check=True, capture_output=True)
+    notes.close()
     return times
 
 

@@ -80,25 +80,21 @@ def find(index: Index, space: str, terms: list[str], wanted: Filter, count: int)
 
 
 def load(index: Index, space: str, parts: Iterable[int], wanted: Filter) -> Iterator[Candidate]:
+    query = f"""SELECT path, heading, terms, text FROM parts, notes
+                WHERE parts.rowid = ?1 AND id = ?1 >> {PART_BITS}"""
+    known: dict[str, str] = {}
     for part in parts:
-        note = index.db.execute("SELECT * FROM notes WHERE id = ?", [part >> PART_BITS]).fetchone()
-        successors = index.successors(note["path"])
-        note = index.get(successors[-1]) if successors else note
+        path, *content = index.db.execute(query, [part]).fetchone()
+        note = index.get(index.latest(path, known))
         if note and wanted.admits(note):
-            row = index.db.execute(
-                "SELECT heading, terms, text FROM parts WHERE rowid = ?", [part]
-            ).fetchone()
-            yield Candidate(space, note, bool(successors), part, *row)
+            yield Candidate(space, note, note["path"] != path, part, *content)
 
 
 def newest(index: Index, wanted: Filter, count: int) -> list[sqlite3.Row]:
-    query = (
-        f"SELECT *, {_SUPERSEDED} AS linked FROM notes WHERE {_WANTED} ORDER BY written DESC, modified DESC"
-    )
+    query = f"SELECT * FROM notes WHERE {_WANTED} ORDER BY written DESC, modified DESC"
+    known: dict[str, str] = {}
     with closing(index.db.execute(query, vars(wanted))) as rows:
-        return list(
-            islice((row for row in rows if not (row["linked"] and index.successors(row["path"]))), count)
-        )
+        return list(islice((row for row in rows if index.latest(row["path"], known) == row["path"]), count))
 
 
 def _matches(holding: Counter[str]) -> list[str]:
@@ -112,9 +108,8 @@ def _matches(holding: Counter[str]) -> list[str]:
     rare, common = terms[:affordable], terms[affordable:]
     if not common:
         return [join("OR", rare)] if rare else []
-    first = (
-        f"{join('OR', rare or common[:1])} AND {join('OR', terms)}" if len(terms) > 1 else join("OR", terms)
-    )
+    leads = join("OR", rare or common[:1])
+    first = f"{leads} AND {join('OR', terms)}" if len(terms) > 1 else leads  # So that every term is scored.
     together = [join("AND", common[:4])] if len(common) > 1 else []
     return [first, *together, f"heading: {join('AND', terms[:2])}"]
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bot.domain.text import one_line
 from bot.notes import frontmatter
 from bot.notes.model import Changes, Draft, NoteError, Provenance
-from bot.notes.note import STATEFUL, Note, one_line, shorten
+from bot.notes.note import STATEFUL, TITLE_LIMIT, Note
 
 BODY_LIMIT = 1_000_000
 TOO_LONG = "A note's body can be 1 MB at most. Split it into several notes."
@@ -13,9 +14,8 @@ _MOST_SOURCES = 50  # Beyond this, only the history says who changed a note.
 
 
 def new(draft: Draft, by: Provenance, supersedes: str | None) -> str:
-    title = one_line(draft.title) or shorten(
-        one_line(draft.body.lstrip("# \t\r\n")[:200].partition("\n")[0]), 100
-    )
+    first_line = draft.body.lstrip("# \t\r\n")[:200].partition("\n")[0]
+    title = draft.title.strip() or one_line(first_line, 100)
     if not title:
         raise NoteError("A note needs a title or a body.")
     changes = Changes(title, draft.body, (draft.type or "").strip() or "note", draft.tags or None)
@@ -31,10 +31,10 @@ def changed(note: Note, changes: Changes, by: Provenance, supersedes: str | None
     if supersedes:
         fields["supersedes"] = _one_or_many([*note.texts("supersedes"), supersedes])
     at = timestamp(by)
-    speaker = one_line(by.speaker)
+    speaker = one_line(by.speaker, 200)
     author = f"process:{speaker}" if speaker.startswith("daemon:") else f"human:{speaker}"
     fields["generated"] = {"by": f"process:{by.agent}" if by.agent else author, "at": at}
-    said = f"Message from {shorten(one_line(by.speaker_name) or speaker, 100)}"
+    said = f"Message from {one_line(by.speaker_name, 100) or speaker}"
     source = {"resource": by.link or said, "title": said, "author": author, "last_modified": at}
     head = frontmatter.append(_edited(note, fields), "sources", source, most=_MOST_SOURCES)
     return _joined(replace(note, head=head, body=note.body if changes.body is None else _body(changes.body)))
@@ -68,7 +68,7 @@ def _fields(changes: Changes) -> dict[str, object]:
     if changes.type is not None:
         fields["type"] = _short("type", changes.type, 100)
     if changes.title is not None:
-        fields["title"] = _short("title", changes.title, 2000)
+        fields["title"] = _short("title", changes.title, TITLE_LIMIT)
     if changes.tags is not None:
         if len(changes.tags) > 50:
             raise NoteError("A note can have 50 tags at most. Keep the telling ones.")
@@ -85,9 +85,9 @@ def _fields(changes: Changes) -> dict[str, object]:
 def _short(name: str, value: str, most: int) -> str:
     if len(value) > most:
         raise NoteError(f"A note's {name} can have {most:,} characters at most. Put the rest in the body.")
-    if not one_line(value):
+    if not one_line(value, most):
         raise NoteError(f"A note's {name} cannot be empty.")
-    return one_line(value)
+    return one_line(value, most)
 
 
 def _body(body: str) -> str:

@@ -5,7 +5,7 @@ Each space has its own, so that not even a word's rarity says anything about ano
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from bot.notes import words
@@ -105,15 +105,22 @@ class Index:
             self.db.execute("DELETE FROM parts WHERE rowid >= ? AND rowid < ?", [first, first + row["parts"]])
             self.db.execute("DELETE FROM notes WHERE path = ?", [path])
 
-    def successors(self, path: str) -> list[str]:
+    def successors(self, path: str, *, until: Container[str] = ()) -> list[str]:
         """The chain of notes that replaced this one. In a circle, none is taken to replace another."""
         chain = [path]
         query = "SELECT new FROM successions WHERE old = ? ORDER BY written DESC LIMIT 1"
-        while row := self.db.execute(query, chain[-1:]).fetchone():
+        while chain[-1] not in until and (row := self.db.execute(query, chain[-1:]).fetchone()):
             if row["new"] in chain:
                 return chain[1 : chain.index(row["new"]) + 1]
             chain.append(row["new"])
         return chain[1:]
+
+    def latest(self, path: str, known: dict[str, str]) -> str:
+        """The end of that chain. `known` is filled in, so that one search walks a long chain only once."""
+        *outdated, last = [path, *self.successors(path, until=known)]
+        last = known.get(last, last)
+        known.update(dict.fromkeys(outdated, last))
+        return last
 
     def linking_to(self, path: str) -> list[str]:
         query = "SELECT DISTINCT source FROM links WHERE ?1 IN (old, new) AND source != ?1"

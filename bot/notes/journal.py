@@ -70,8 +70,10 @@ def receipt(space: Space, key: str | None) -> str | None:
     raise NoteError("That note was filed, and has since been forgotten.")
 
 
-def void_receipts(space: Space, path: str) -> None:
-    """Empty rather than remove them, so that a late repeat cannot bring a forgotten note back."""
+def erase(space: Space, path: str) -> None:
+    """Receipts are emptied rather than removed, so that a late repeat cannot bring a forgotten note back."""
+    space.folder.unstage(path)
+    Folder(space.state).unstage(_PENDING)
     for file in (space.state / "keys").glob("*"):
         if file.read_bytes() == path.encode():
             file.write_bytes(b"")

@@ -11,10 +11,11 @@ from datetime import UTC
 from posixpath import relpath
 from urllib.parse import quote
 
+from bot.domain.text import one_line
 from bot.notes.index import Entry, Index
 from bot.notes.layout import BUNDLE
 from bot.notes.model import Provenance
-from bot.notes.note import decode, one_line, shorten
+from bot.notes.note import decode
 from bot.notes.space import Space
 
 INDEX = f"{BUNDLE}/index.md"
@@ -45,8 +46,8 @@ def update_index(space: Space, *, filed: str | None = None) -> None:
 def log_entry(kind: str, path: str, title: str, by: Provenance, supersedes: str | None) -> tuple[str, str]:
     """A day, and a line for that day."""
     at = by.at.astimezone(UTC)
-    who = _escape(shorten(one_line(by.speaker_name or by.speaker), 100))
-    who += f" through {_escape(one_line(by.agent))}" if by.agent else ""
+    who = _escape(one_line(by.speaker_name or by.speaker, 100))
+    who += f" through {_escape(one_line(by.agent, 100))}" if by.agent else ""
     replaces = f", superseding [an earlier note]({_log_link(supersedes)})" if supersedes else ""
     line = f"* **{kind}**: [{_escape(title)}]({_log_link(path)}){replaces}, by {who} at {at:%H:%M:%S} UTC."
     return f"{at:%Y-%m-%d}", line

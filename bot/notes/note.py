@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.domain.text import printable
+from bot.domain.text import one_line
 from bot.notes import frontmatter
 from bot.notes.layout import BUNDLE
 from bot.notes.model import State
 
 FILE_LIMIT = 2_000_000
+TITLE_LIMIT = 2000
 STATEFUL = {"decision", "problem", "question"}
 
 _KNOWN_KEYS = {"type", "title", "description", "tags", "state", "status", "supersedes", "superseded_by"}
@@ -34,14 +35,6 @@ def decode(data: bytes) -> str:
     )
 
 
-def one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
-
-
-def shorten(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
-
-
 @dataclass(frozen=True)
 class Note:
     path: str
@@ -60,23 +53,23 @@ class Note:
 
     def text(self, key: str) -> str:
         value = self.fields.get(key)
-        return one_line(value) if isinstance(value, str) else ""
+        return one_line(value, TITLE_LIMIT) if isinstance(value, str) else ""
 
     def texts(self, key: str) -> list[str]:
         value = self.fields.get(key)
         items = value[:200] if isinstance(value, list) else [value]
-        return [one_line(item[:1000]) for item in items if isinstance(item, str) and item.strip()]
+        return [one_line(item[:1000], 1000) for item in items if isinstance(item, str) and item.strip()]
 
     @property
     def title(self) -> str:
         heading = _HEADING.match(self.body)
-        found = self.text("title") or (one_line(heading[1]) if heading else "")
-        return found[:2000] or one_line(posixpath.basename(self.path)[:-3])
+        found = self.text("title") or (one_line(heading[1], TITLE_LIMIT) if heading else "")
+        return found or one_line(posixpath.basename(self.path)[:-3], TITLE_LIMIT)
 
     @property
     def summary(self) -> str:
         prose = _PROSE.search(self.body[:4000])
-        return shorten(self.text("description") or (one_line(prose[1]) if prose else ""), 160)
+        return one_line(self.text("description") or (prose[1] if prose else ""), 160)
 
     @property
     def state(self) -> State | None:
@@ -101,7 +94,7 @@ class Note:
         keys = [
             key for key, value in self.fields.items() if key not in _KNOWN_KEYS and isinstance(value, str)
         ]
-        own = [one_line(f"{key}: {self.fields[key][:1000]}") for key in keys[:50]]
+        own = [one_line(f"{key}: {self.fields[key][:1000]}", 1000) for key in keys[:50]]
         return "\n".join([self.text("description"), self.body, *own])
 
     def links(self, key: str) -> set[str]:

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
+from bot.domain.text import one_line
 from bot.notes.candidates import Candidate, Found
-from bot.notes.note import one_line, shorten
 
 PASSAGE = 3  # Lines.
 
@@ -32,9 +32,7 @@ class Scored:
             return str(self.candidate.note["summary"])
         lines = self.candidate.text.split("\n")[: self.start + PASSAGE]
         passage = " ".join(lines[self.start :])
-        return shorten(
-            one_line(passage if len(passage) <= _SNIPPET else " ".join(lines[self.line :])), _SNIPPET
-        )
+        return one_line(passage if len(passage) <= _SNIPPET else " ".join(lines[self.line :]), _SNIPPET)
 
 
 def by_words(found: Found, terms: list[str]) -> list[Scored]:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from bot.domain.text import one_line
 from bot.notes import duplicates, journal, layout, writing
 from bot.notes.candidates import Filter
 from bot.notes.model import Changes, Draft, Filed, Hit, NoteError, Provenance, State, Version
-from bot.notes.note import FILE_LIMIT, decode, one_line
+from bot.notes.note import FILE_LIMIT, decode
 from bot.notes.search import Search, hits
 from bot.notes.space import Progress
 from bot.notes.spaces import Spaces
@@ -52,7 +53,7 @@ class Notes:
         """The best notes in `space` and `reads`. An empty query lists the newest."""
         if state not in (None, "open", "closed"):
             raise NoteError("A note's state is `open` or `closed`.")
-        wanted = Filter(one_line(type or "").casefold() or None, state)
+        wanted = Filter(one_line(type or "", 100).casefold() or None, state)
         names = list(filter(self._spaces.exists, dict.fromkeys([space, *reads])))
         limit = min(max(limit, 0), 10**9)
         if query.strip():

@@ -4,9 +4,10 @@ import os
 from contextlib import suppress
 from posixpath import basename
 
+from bot.domain.text import one_line
 from bot.notes import compose, journal, layout, listings
 from bot.notes.model import Changes, Draft, NoteError, Provenance, Version
-from bot.notes.note import FILE_LIMIT, Note, decode, one_line, shorten
+from bot.notes.note import FILE_LIMIT, Note, decode
 from bot.notes.space import Space
 
 
@@ -54,9 +55,8 @@ def forget(space: Space, path: str) -> None:
             space.folder.write(other, text.encode())
         space.history.redact(other, f"/{basename(path)}")
     for name in {path, *space.history.former_paths(path)}:
-        journal.void_receipts(space, name)
+        journal.erase(space, name)
         listings.strike(space, name)
-        space.folder.unstage(name)
     space.folder.remove(path)
     listings.update_index(space)
     space.purge()
@@ -76,7 +76,7 @@ def resolve(space: Space, named: str) -> str:
 def not_found(named: str) -> NoteError:
     """One answer for every path, so that nobody learns what exists outside their space."""
     return NoteError(
-        f"There is no note {shorten(one_line(named), 200)} in this space. Give a path as a search shows it; "
+        f"There is no note {one_line(named, 200)} in this space. Give a path as a search shows it; "
         "notes that start with ../ can only be read."
     )
 
@@ -107,4 +107,4 @@ def _outdated(space: Space, named: str | None, successor: str | None) -> str | N
 
 
 def _version(text: str, by: Provenance) -> Version:
-    return Version(compose.timestamp(by), one_line(by.speaker), by.agent, text)
+    return Version(compose.timestamp(by), one_line(by.speaker, 200), by.agent, text)
