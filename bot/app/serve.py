@@ -31,8 +31,14 @@ def connectors_for(setup: Setup) -> list[Connector]:
         from bot.connectors.discord import DiscordConnector
 
         connectors.append(DiscordConnector(manifest.discord, setup.environ))
-    if any(channel.github or channel.linear for channel in served):
-        log.warning("Channels on GitHub and Linear are not served: this version has no connector for them.")
+    if repos := [repo for channel in served for repo in channel.github]:
+        from bot.connectors.github import GitHubConnector
+
+        connectors.append(GitHubConnector(manifest.github, setup.environ, repos))
+    if any(channel.linear for channel in served):
+        from bot.connectors.linear import LinearConnector
+
+        connectors.append(LinearConnector(manifest.linear, setup.environ))
     return connectors
 
 

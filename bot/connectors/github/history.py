@@ -1,0 +1,118 @@
+"""What was said before a comment, and what was said while the station was away."""
+
+import logging
+from collections.abc import AsyncIterator, Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import takewhile
+
+from bot.connectors.github.api import Api, Json
+from bot.connectors.github.ids import Thread, place_of
+from bot.connectors.github.people import People
+from bot.connectors.github.signals import Signals, lines_under_review, moment
+from bot.domain.connector import Gap
+from bot.domain.errors import Undeliverable
+from bot.domain.signals import Addressee, MessageId, Signal
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class History:
+    api: Api
+    people: People
+
+    async def comments_in(self, thread: Thread) -> list[Json]:
+        listed = [comment async for comment in self.api.each(thread.comments)]
+        return [each for each in listed if not thread.review or Thread.of(thread.repo, each) == thread]
+
+    async def earlier(self, signal: Signal, limit: int) -> list[Signal]:
+        signals = Signals(signal.place, self.people.me)
+        try:
+            thread = Thread.parse(signal.thread)
+            issue = await self.api.get(f"/repos/{thread.issue}")
+            if "pull_request" in issue:
+                with suppress(Undeliverable):  # Only this names its branches.
+                    issue = await self.api.get(f"/repos/{thread.repo}/pulls/{thread.number}")
+            comments = await self.comments_in(thread)
+        except Undeliverable:
+            return []
+        opening = signals.opening(issue, await self.people.last_writer(thread.repo, issue))
+        found = [replace(opening, thread=thread.id)]
+        if thread.review and comments:  # The lines are the pull request's author's words too.
+            lines = lines_under_review(comments[0])
+            found.append(replace(found[0], id=MessageId(f"{thread.id}#lines"), text=lines))
+        before = takewhile(
+            lambda each: thread.comment(each["id"]) != signal.id and moment(each["created_at"]) <= signal.at,
+            comments,
+        )
+        room = limit - len(found)
+        for comment in list(before)[-room:] if room > 0 else ():
+            author = await self.people.last_writer(thread.repo, comment)
+            found.append(signals.comment(thread, comment, author))
+        return found
+
+    async def said_in(self, gap: Gap, repos: Collection[str]) -> list[Signal]:
+        found = []
+        async for repository in self._repositories(repos):
+            if gap.serves(place := place_of(repository)):
+                signals, since = Signals(place, self.people.me), gap.since.replace(microsecond=0)
+                for source in (self._openings, self._comments, self._assignments):
+                    with suppress(Undeliverable):
+                        async for signal in source(signals, since):
+                            found.append(signal)
+        return found
+
+    async def _repositories(self, repos: Collection[str]) -> AsyncIterator[Json]:
+        for repo in repos:
+            try:
+                if repo == "*":
+                    async for repository in self.api.each("/user/repos"):
+                        yield repository
+                else:
+                    yield await self.api.get(f"/repos/{repo}")
+            except Undeliverable as error:
+                log.warning("Give GITHUB_TOKEN access to the repository %s. %s", repo, error)
+
+    async def _openings(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
+        """And reviews, which can only be listed for one pull request at a time."""
+        repo = signals.place.id
+        async for issue in self.api.each(f"/repos/{repo}/issues", state="all", since=_stamp(since)):
+            if moment(issue["created_at"]) >= since:
+                opening = signals.opening(issue, await self.people.last_writer(repo, issue))
+                if opening.addressee is Addressee.BOT:
+                    yield opening
+            if "pull_request" in issue:
+                async for review in self.api.each(f"/repos/{repo}/pulls/{issue['number']}/reviews"):
+                    if (
+                        review["body"]
+                        and review.get("submitted_at")
+                        and moment(review["submitted_at"]) >= since
+                    ):
+                        yield signals.review(
+                            issue["number"], review, await self.people.last_writer(repo, review)
+                        )
+
+    async def _comments(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
+        repo = signals.place.id
+        for kind in ("issues", "pulls"):
+            async for comment in self.api.each(f"/repos/{repo}/{kind}/comments", since=_stamp(since)):
+                # `since` also lists old comments that were edited.
+                if moment(comment["created_at"]) >= since and not self.people.is_me(comment["user"]):
+                    author = await self.people.last_writer(repo, comment)
+                    yield signals.comment(Thread.of(repo, comment), comment, author)
+
+    async def _assignments(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
+        repo = signals.place.id
+        async for event in self.api.each(f"/repos/{repo}/issues/events"):  # Newest first.
+            if moment(event["created_at"]) < since:
+                return
+            if event["event"] == "assigned" and self.people.is_me(event.get("assignee")):
+                author = await self.people.author(repo, event.get("assigner"))
+                if signal := signals.assignment(event["issue"], author, event["created_at"]):
+                    yield signal
+
+
+def _stamp(at: datetime) -> str:
+    return f"{at:%Y-%m-%dT%H:%M:%SZ}"

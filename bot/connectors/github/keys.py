@@ -1,0 +1,17 @@
+"""GitHub deduplicates nothing, so each of the bot's comments opens with its key, where nobody sees it."""
+
+import re
+
+_MARK = re.compile(r"\A<!-- openstation:([\w-]+) -->\s*")
+
+
+def marked(key: str, text: str) -> str:
+    return f"<!-- openstation:{key} -->\n\n{text}"
+
+
+def key_of(body: str) -> str | None:
+    return found[1] if (found := _MARK.match(body)) else None
+
+
+def unmarked(body: str) -> str:
+    return _MARK.sub("", body)

@@ -1,0 +1,65 @@
+"""Who wrote something, and whether they are a collaborator."""
+
+import logging
+import time
+
+from bot.connectors.github.api import Api, Json
+from bot.domain.errors import Undeliverable
+from bot.domain.signals import Author
+
+log = logging.getLogger(__name__)
+
+REMEMBER_SECONDS = 60
+UNKNOWN = Author("?", "someone unknown")
+
+_EDITOR = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt editor { login __typename } } } }"
+
+
+class People:
+    def __init__(self, api: Api, me: str) -> None:
+        self._api = api
+        self.me = me
+        self._can_push: dict[tuple[str, str], bool] = {}
+        self._forget_at = 0.0
+
+    def is_me(self, user: Json | None) -> bool:
+        return user is not None and user["login"].lower() == self.me.lower()
+
+    async def author(self, repo: str, user: Json | None) -> Author:
+        if not user:
+            return UNKNOWN
+        login = user["login"]
+        if self.is_me(user):
+            return Author(login, login, is_self=True)
+        if user.get("type") == "Bot":
+            return Author(login, login, bot_ids=frozenset({login, login.removesuffix("[bot]")}))
+        groups = {"everyone", "collaborators"} if await self._pushes(repo, login) else {"everyone"}
+        return Author(login, login, frozenset(groups))
+
+    async def last_writer(self, repo: str, item: Json) -> Author:
+        """A collaborator can rewrite anyone's comment, and must not speak with their authority by that."""
+        if "updated_at" in item and item["updated_at"] == item["created_at"]:
+            return await self.author(repo, item["user"])
+        try:
+            node = (await self._api.query(_EDITOR, id=item["node_id"])).get("node")
+        except Undeliverable:
+            node = None
+        if not node:
+            return UNKNOWN
+        if not node["lastEditedAt"]:
+            return await self.author(repo, item["user"])
+        editor = node["editor"]
+        return await self.author(repo, editor and {"login": editor["login"], "type": editor["__typename"]})
+
+    async def _pushes(self, repo: str, login: str) -> bool:
+        """Read access would not do: on a public repository, everyone has it."""
+        if time.monotonic() > self._forget_at:
+            self._can_push, self._forget_at = {}, time.monotonic() + REMEMBER_SECONDS
+        if (known := self._can_push.get((repo, login))) is None:
+            try:
+                found = await self._api.get(f"/repos/{repo}/collaborators/{login}/permission")
+            except Undeliverable as error:
+                log.warning("%s does not count as a collaborator of %s. %s", login, repo, error)
+                found = {}
+            known = self._can_push[repo, login] = found.get("permission") in ("admin", "write")
+        return known

@@ -1,0 +1,87 @@
+"""The Linear connector. A comment's id is made from its key, so Linear itself refuses a second one."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from uuid import UUID
+
+from bot.connectors.linear import queries
+from bot.connectors.linear.api import Api
+from bot.connectors.linear.deliveries import Deliveries
+from bot.connectors.linear.history import History
+from bot.connectors.linear.signals import Signals
+from bot.connectors.trackers.comments import inert
+from bot.connectors.trackers.connector import Stale, Tracker
+from bot.domain.connector import Gap
+from bot.domain.errors import DeliveryError, Undeliverable
+from bot.domain.signals import MessageId, Platform, Signal, ThreadId
+from bot.domain.text import plain
+from bot.workspace.manifest import Linear
+
+FRESH_SECONDS = 60
+
+
+class LinearConnector(Tracker):
+    platform: Platform = "linear"
+    token_name = "LINEAR_API_KEY"
+    secret_name = "LINEAR_WEBHOOK_SECRET"
+    signature_header = "Linear-Signature"
+
+    def __init__(self, config: Linear, environ: Mapping[str, str]) -> None:
+        super().__init__(environ)
+        self._config = config
+        self._is_open = False
+
+    async def sign_in(self, token: str) -> str:
+        await self.close()
+        self._api, self._is_open = Api(self._config.api_url, token), True
+        await self._api.connect()
+        me = (await self._api.ask(queries.VIEWER))["viewer"]
+        self._history = History(self._api, Signals(me))
+        return str(me["id"])
+
+    async def read(self, headers: Mapping[str, str], body: bytes) -> Signal | None:
+        payload = json.loads(body)
+        # The one in the body is signed, and the one in the headers is not.
+        if not abs(time.time() - payload.get("webhookTimestamp", 0) / 1000) <= FRESH_SECONDS:
+            raise Stale
+        return await Deliveries(self._history).read(headers["Linear-Delivery"], payload)
+
+    async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
+        return await self._history.earlier(signal, limit)
+
+    async def said_in(self, gap: Gap) -> list[Signal]:
+        return await self._history.said_in(gap)
+
+    async def comment(self, thread: ThreadId, key: str, text: str) -> MessageId:
+        id = _comment_id(thread, key)
+        try:
+            made = await self._api.ask(queries.COMMENT, input={"id": id, "issueId": thread, "body": text})
+        except Undeliverable:
+            if arrived := await self.find(thread, key):  # An earlier attempt landed after all.
+                return arrived
+            raise
+        if not made["commentCreate"]["success"]:
+            raise DeliveryError("Linear did not make the comment.")
+        return MessageId(f"comment:{id}")
+
+    async def find(self, thread: ThreadId, key: str) -> MessageId | None:
+        found = await self._history.comments(id={"eq": _comment_id(thread, key)})
+        return next((each.id for each in found if each.author.is_self), None)
+
+    async def mention(self, author: str) -> str:
+        return f"{inert(plain((await self._history.author(author)).name))}:"
+
+    async def react(self, message: MessageId) -> None:
+        kind, id, *_ = message.split(":")
+        if kind in ("issue", "comment"):
+            await self._api.ask(queries.REACT, input={f"{kind}Id": id, "emoji": "eyes"})
+
+    async def close(self) -> None:
+        if self._is_open:
+            await self._api.close()
+
+
+def _comment_id(thread: ThreadId, key: str) -> str:
+    return str(UUID(bytes=hashlib.sha256(f"{thread}:{key}".encode()).digest()[:16], version=4))

@@ -1,0 +1,87 @@
+"""Reading issues: what was said before a comment, and what was said while the station was away."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.connectors.linear import queries
+from bot.connectors.linear.api import Api, Json
+from bot.connectors.linear.signals import UNKNOWN, Signals, moment, place_of
+from bot.domain.connector import Gap
+from bot.domain.errors import Undeliverable
+from bot.domain.signals import Addressee, Author, Signal
+
+
+@dataclass(frozen=True)
+class History:
+    api: Api
+    signals: Signals
+
+    async def issue(self, id: str) -> Json:
+        issue: Json = (await self.api.ask(queries.ISSUE, id=id))["issue"]
+        return issue
+
+    async def author(self, id: str | None) -> Author:
+        with suppress(Undeliverable):
+            if id:
+                return self.signals.author((await self.api.ask(queries.USER, id=id))["user"])
+        return UNKNOWN
+
+    async def comments(self, **filter: object) -> list[Signal]:
+        """Oldest first. Those on projects and documents are left out."""
+        found = [each async for each in self.api.each(queries.COMMENTS, filter=filter) if each["issue"]]
+        return sorted(map(self.signals.comment, found), key=lambda signal: signal.at)
+
+    async def changes(self, issue: Json) -> list[Json]:
+        return [change async for change in self.api.each(queries.CHANGES, id=issue["id"])]
+
+    def assignments(self, changes: list[Json], since: datetime) -> list[Json]:
+        """Of the bot, oldest first."""
+        ours = (each for each in changes if each["toAssigneeId"] == self.signals.me["id"])
+        return sorted(
+            (each for each in ours if moment(each["updatedAt"]) >= since), key=lambda each: each["updatedAt"]
+        )
+
+    async def earlier(self, signal: Signal, limit: int) -> list[Signal]:
+        if signal.thread == signal.place.id:  # An event that is about no issue.
+            return []
+        try:
+            issue = await self.issue(signal.thread)
+            opening = self._opening(issue, await self.changes(issue))
+            comments = await self.comments(issue={"id": {"eq": issue["id"]}})
+        except Undeliverable:
+            return []
+        before = [each for each in comments if each.at <= signal.at and each.id != signal.id]
+        return [opening, *before[max(len(before) - limit + 1, 0) :]]
+
+    async def said_in(self, gap: Gap) -> list[Signal]:
+        recent, me = {"gte": gap.since.isoformat()}, self.signals.me
+        found = [signal for signal in await self.comments(createdAt=recent) if gap.serves(signal.place)]
+        wanted = {"or": [{"createdAt": recent}, {"updatedAt": recent, "assignee": {"id": {"eq": me["id"]}}}]}
+        async for issue in self.api.each(queries.ISSUES, filter=wanted):
+            if gap.serves(place_of(issue)):
+                with suppress(Undeliverable):
+                    found += [
+                        signal async for signal in self._requests(await self.issue(issue["id"]), gap.since)
+                    ]
+        return found
+
+    async def _requests(self, issue: Json, since: datetime) -> AsyncIterator[Signal]:
+        changes = await self.changes(issue)
+        opening, assignments = self._opening(issue, changes), self.assignments(changes, since)
+        is_ours = (issue["assignee"] or {}).get("id") == self.signals.me["id"]
+        if opening.at >= since and opening.addressee is Addressee.BOT:
+            yield opening
+        elif opening.at >= since and is_ours and not assignments:
+            yield self.signals.assignment(issue, opening.author, opening.at, None)
+        for change in assignments:
+            author = await self.author(change["actorId"])
+            yield self.signals.assignment(issue, author, moment(change["createdAt"]), change["id"])
+
+    def _opening(self, issue: Json, changes: list[Json]) -> Signal:
+        """Anyone can rewrite an issue. Once someone else has, its words no longer count as its creator's."""
+        author = self.signals.author(issue["creator"], issue["botActor"])
+        editors = {each["actorId"] for each in changes if each["toTitle"] or each["updatedDescription"]}
+        editors |= {user["id"] for each in changes for user in each["descriptionUpdatedBy"] or ()}
+        return self.signals.opening(issue, author if editors <= {author.id} else UNKNOWN)

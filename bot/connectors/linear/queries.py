@@ -1,0 +1,35 @@
+"""Everything that the station asks of Linear. A list is always named `page`, for `Api.each`."""
+
+_USER = "fragment Who on User { id name displayName url active guest app }"
+_MORE = "pageInfo { hasNextPage endCursor }"
+
+VIEWER = "query { viewer { ...Who } }" + _USER
+USER = "query($id: String!) { user(id: $id) { ...Who } }" + _USER
+ISSUE = (
+    """query($id: String!) { issue(id: $id) {
+      id identifier title description url createdAt state { name } team { key } assignee { id }
+      creator { ...Who } botActor { id name type }
+    } }"""
+    + _USER
+)
+ISSUES = f"""query($filter: IssueFilter, $after: String) {{
+  page: issues(filter: $filter, first: 100, after: $after) {{ nodes {{ id team {{ key }} }} {_MORE} }}
+}}"""
+CHANGES = f"""query($id: String!, $after: String) {{ issue(id: $id) {{
+  page: history(first: 100, after: $after) {{
+    nodes {{
+      id createdAt updatedAt actorId toAssigneeId toTitle updatedDescription descriptionUpdatedBy {{ id }}
+    }}
+    {_MORE}
+  }}
+}} }} """
+COMMENTS = f"""query($filter: CommentFilter, $after: String) {{
+  page: comments(filter: $filter, first: 100, after: $after) {{
+    nodes {{
+      id body url createdAt user {{ ...Who }} botActor {{ id name type }} issue {{ id team {{ key }} }}
+    }}
+    {_MORE}
+  }}
+}} {_USER}"""
+COMMENT = "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }"
+REACT = "mutation($input: ReactionCreateInput!) { reactionCreate(input: $input) { success } }"

@@ -1,0 +1,58 @@
+"""What it takes to call a tracker's API: a secret, and patience with its rate limit."""
+
+import time
+from collections.abc import Mapping
+
+import aiohttp
+
+from bot.domain.errors import DeliveryError, StationError
+
+TIMEOUT = aiohttp.ClientTimeout(total=30, connect=10)
+
+_SOURCES = {
+    "GITHUB_TOKEN": "a personal access token of the bot's own GitHub account",
+    "GITHUB_WEBHOOK_SECRET": "the secret of the repository's or organisation's webhook",
+    "LINEAR_API_KEY": "a personal API key of the bot's own Linear account",
+    "LINEAR_WEBHOOK_SECRET": "the signing secret on the webhook's page in Linear's API settings",
+}
+
+
+class BadToken(DeliveryError):
+    """Posts wait for the operator to mend it, as they do in an outage."""
+
+
+def secret(environ: Mapping[str, str], name: str) -> str:
+    value = environ.get(name, "").strip()
+    if not value:
+        raise bad_secret(name, "is not set")
+    if not value.isprintable():
+        raise bad_secret(name, "holds a line break or a control character")
+    return value
+
+
+def bad_secret(name: str, problem: str) -> StationError:
+    return StationError(f"{name} {problem}. Set it in .env to {_SOURCES[name]}.")
+
+
+class RateLimit:
+    """Once a platform has said to wait, nothing is asked of it until then: GitHub bans those who go on."""
+
+    def __init__(self, platform: str) -> None:
+        self._platform = platform
+        self._until = 0.0
+
+    def check(self) -> None:
+        if (left := self._until - time.monotonic()) > 0:
+            raise self._error(left)
+
+    def reached(self, retry_after: str | None, reset: float | None) -> DeliveryError:
+        """`reset` is in seconds since 1970. With neither, the wait is a minute."""
+        seconds = 60.0 if reset is None else reset - time.time()
+        if retry_after and retry_after.isdecimal():
+            seconds = float(retry_after)
+        seconds = min(max(seconds, 1), 3_600)
+        self._until = time.monotonic() + seconds
+        return self._error(seconds)
+
+    def _error(self, seconds: float) -> DeliveryError:
+        return DeliveryError(f"{self._platform}'s rate limit holds for {seconds:.0f} s.", retry_after=seconds)

@@ -1,0 +1,172 @@
+"""A connector for any tracker: it takes webhooks, and posts each comment once."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import ClassVar
+
+from aiohttp import web
+
+from bot.connectors.trackers import access, approvals, comments
+from bot.domain.connector import Gap, Inbox
+from bot.domain.errors import DeliveryError, Undeliverable
+from bot.domain.posts import Part
+from bot.domain.signals import BotId, MessageId, Platform, Signal, ThreadId
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 5 << 20
+
+
+class Stale(Exception):
+    """A delivery is signed, but too old to be anything but a replay."""
+
+
+class Tracker(ABC):
+    """A platform's own part is the abstract methods. Each raises `DeliveryError` in an outage."""
+
+    platform: Platform
+    token_name: ClassVar[str]
+    secret_name: ClassVar[str]
+    signature_header: ClassVar[str]
+    signature_prefix: ClassVar[str] = ""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.route = f"/webhooks/{self.platform}"
+        self._environ = environ
+        self._inbox: Inbox | None = None
+        self._deciding = asyncio.Lock()
+        self._warned = False
+
+    @abstractmethod
+    async def sign_in(self, token: str) -> str:
+        """Returns the bot's own id."""
+
+    @abstractmethod
+    async def read(self, headers: Mapping[str, str], body: bytes) -> Signal | None:
+        """What a signed delivery says, if anything."""
+
+    @abstractmethod
+    async def said_in(self, gap: Gap) -> list[Signal]: ...
+
+    @abstractmethod
+    async def comment(self, thread: ThreadId, key: str, text: str) -> MessageId: ...
+
+    @abstractmethod
+    async def find(self, thread: ThreadId, key: str) -> MessageId | None:
+        """The bot's own comment that was made with this key."""
+
+    @abstractmethod
+    async def mention(self, author: str) -> str: ...
+
+    @abstractmethod
+    async def react(self, message: MessageId) -> None:
+        """Put a pair of eyes on it."""
+
+    async def open(self) -> BotId:
+        token = access.secret(self._environ, self.token_name)
+        access.secret(self._environ, self.secret_name)
+        try:
+            return BotId(f"{self.platform}:{await self.sign_in(token)}")
+        except (access.BadToken, Undeliverable) as error:
+            raise access.bad_secret(self.token_name, f"was refused ({error})") from None
+
+    async def listen(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+        try:
+            inbox.connected()
+            await asyncio.Future()
+        finally:
+            self._inbox = None
+            inbox.disconnected()
+
+    async def handle(self, request: web.Request) -> web.Response:
+        if not (inbox := self._inbox):
+            return web.Response(status=503, text="Not listening yet.")
+        if (body := await _body_of(request)) is None:
+            return web.Response(status=413, text=f"A delivery is at most {MAX_BODY_BYTES >> 20} MB.")
+        if not self._is_signed(body, request.headers.get(self.signature_header, "")):
+            return web.Response(status=401, text="The signature is wrong.")
+        try:
+            try:
+                signal = await self.read(request.headers, body)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                log.warning("A signed delivery from %s could not be read: %r", self.platform, error)
+                return web.Response(status=400, text="This is not an event that I can read.")
+            if signal and not signal.author.is_self and not await self._decides(signal):
+                await inbox.accept(signal)
+        except Stale:
+            return web.Response(status=401, text="The timestamp is too far from this machine's clock.")
+        except Undeliverable as error:
+            log.warning("A delivery is about something that the bot may not read: %s", error)
+            return web.Response(text="Dropped: the bot's account cannot read this.")
+        except DeliveryError as error:
+            log.warning("A delivery is left to the next catch-up: %s", error)
+            inbox.connected()  # The platform may never send it again.
+            return web.Response(status=503, text="The API is out of reach, so this is not stored yet.")
+        return web.Response(text="Taken.")
+
+    async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        for signal in sorted(await self.said_in(gap), key=lambda signal: signal.at):
+            if not signal.author.is_self and not await self._decides(signal):
+                yield signal
+
+    def split(self, markdown: str) -> Sequence[str]:
+        return comments.split(markdown)
+
+    async def send(self, part: Part) -> MessageId:
+        key, text = approvals.comment_for(part.card) if part.card else (part.key, part.text)
+        if part.unsure_since and (arrived := await self.find(part.thread, key)):
+            return arrived
+        if part.private and part.recipient:  # There are no whispers, so it says whom it is for.
+            text = f"{await self.mention(part.recipient)} {text}"
+        return await self.comment(part.thread, key, text)
+
+    @asynccontextmanager
+    async def working(self, thread: ThreadId, message: MessageId) -> AsyncIterator[None]:
+        async def react() -> None:
+            with suppress(DeliveryError):
+                await self.react(message)
+
+        reacting = asyncio.create_task(react())
+        try:
+            yield
+        finally:
+            reacting.cancel()
+
+    async def _decides(self, signal: Signal) -> bool:
+        """If it answers a card in its own thread, pass that on and reply. The reply marks it as done."""
+        if not (press := approvals.press_in(signal)) or not self._inbox:
+            return False
+        inbox, thread = self._inbox, signal.thread
+        key = f"answer-{hashlib.sha256(signal.id.encode()).hexdigest()[:16]}"
+        async with self._deciding:
+            if not any([await self.find(thread, card) for card in approvals.cards_for(press)]):
+                return False
+            if not await self.find(thread, key):
+                answer = comments.inert(await inbox.press(press))
+                with suppress(Undeliverable):
+                    await self.comment(thread, key, f"{await self.mention(press.author.id)} {answer}")
+        return True
+
+    def _is_signed(self, body: bytes, signature: str) -> bool:
+        secret = access.secret(self._environ, self.secret_name)
+        expected = self.signature_prefix + hmac.new(secret.encode(), body, "sha256").hexdigest()
+        if signature.isascii() and hmac.compare_digest(signature, expected):
+            return True
+        if not self._warned:  # Once, since anyone can send these.
+            self._warned = True
+            log.warning("%s", access.bad_secret(self.secret_name, "did not match a delivery's signature"))
+        return False
+
+
+async def _body_of(request: web.Request) -> bytes | None:
+    """None if it is too large. The limit is this route's own, whatever the application's is."""
+    if (request.content_length or 0) <= MAX_BODY_BYTES:
+        with suppress(web.HTTPRequestEntityTooLarge):
+            return await request.clone(client_max_size=MAX_BODY_BYTES).read()
+    return None

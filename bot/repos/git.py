@@ -1,0 +1,98 @@
+"""Running git with none of the host's configuration, and with the token in its environment alone."""
+
+import asyncio
+import os
+import re
+import signal
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.domain.errors import StationError
+from bot.domain.text import one_line
+
+LONGEST_SECONDS = 600
+
+_INHERITED = re.compile(r"PATH|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|(?i:(https?|no)_proxy)")
+_ISOLATED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "fetch.unpackLimit": "1",  # A mirror then holds only packs, which are quick to hand on.
+    "gc.autoDetach": "false",  # It must be done before the mirror's lock is released.
+    "http.followRedirects": "false",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "60",
+}
+
+
+class GitError(StationError):
+    """Git failed, and this is what it said."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    default_branch: str
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Git:
+    """A git directory that only the station can write."""
+
+    directory: Path
+    environ: Mapping[str, str] = field(repr=False)
+
+    async def __call__(self, *words: str, stdin: str = "", remote: Remote | None = None) -> str:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                "git",
+                *words,
+                cwd=self.directory.parent,
+                env=self._environment(remote),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.PIPE,
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            raise StationError("Checkouts need git on the station's machine. Install it.") from None
+        try:
+            async with asyncio.timeout(LONGEST_SECONDS):
+                output, errors = await process.communicate(os.fsencode(stdin))
+        except TimeoutError:
+            raise GitError(f"git {words[0]} was stopped after {LONGEST_SECONDS} seconds.") from None
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)
+                await process.wait()
+        if process.returncode:
+            said = errors.decode(errors="replace").replace(str(self.directory), ".git")
+            raise GitError(f"git {words[0]} failed: {one_line(said, 1_000)}")
+        return os.fsdecode(output).removesuffix("\n")
+
+    def _environment(self, remote: Remote | None) -> dict[str, str]:
+        config = dict(_CONFIG)
+        if remote:
+            credentials = b64encode(f"x-access-token:{remote.token}".encode()).decode()
+            config["http.extraHeader"] = f"Authorization: Basic {credentials}"
+        environment = {name: value for name, value in self.environ.items() if _INHERITED.fullmatch(name)}
+        for index, (key, value) in enumerate(config.items()):
+            environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return {
+            **environment,
+            **_ISOLATED,
+            "GIT_CONFIG_COUNT": str(len(config)),
+            "GIT_DIR": str(self.directory),
+            "GIT_ALLOW_PROTOCOL": "https:http:file" if remote else "",
+        }

@@ -1,0 +1,86 @@
+"""The station's copy of a remote. Each space has its own, and it holds nothing but what the remote sent."""
+
+import asyncio
+import fcntl
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from bot.repos.git import Git, Remote
+from bot.workspace.model import SPACES, STATE
+
+MIRRORS = Path(STATE, "repos")
+PULL = re.compile(r"pull/[0-9]{1,10}")
+
+
+class Mirror:
+    def __init__(self, root: Path, folder: str, repo: str, environ: Mapping[str, str]) -> None:
+        """`folder` is the space's, below `spaces/`. `repo` is `owner/name`."""
+        self.name = repo.lower().replace("/", "+")
+        self.space = root / SPACES / folder
+        self.home = root / MIRRORS / folder / self.name
+        self.uses = self.home / "uses"  # An empty file for each task with a checkout, touched at each use.
+        self.git = Git(self.home / "mirror.git", environ)
+        self.packs = self.git.directory / "objects/pack"
+
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[None]:
+        """Held for all work on it or on its checkouts. It keeps out other processes too."""
+        self.uses.mkdir(parents=True, exist_ok=True)
+        with (self.home / "lock").open("w") as lock:
+            while not _take(lock.fileno()):
+                await asyncio.sleep(0.05)
+            await asyncio.to_thread(self._clear_what_a_kill_left)
+            yield
+
+    async def fetch(self, remote: Remote, start: str | None = None) -> None:
+        """Every branch and tag, and the pull request if `start` names one."""
+        wanted = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"]
+        if start and PULL.fullmatch(start):
+            wanted.append(f"+refs/{start}/head:refs/remotes/{start}")
+        await self.git("init", "--quiet", "--bare", "--template=")
+        await self.git(
+            "fetch", "--quiet", "--prune", "--no-recurse-submodules", "--", remote.url, *wanted, remote=remote
+        )
+
+    async def refs(self) -> dict[str, str]:
+        listing = await self.git("for-each-ref", "--format=%(refname) %(objectname)")
+        return {ref: id for ref, _, id in (line.partition(" ") for line in listing.split("\n") if line)}
+
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Git]:
+        """A new repository with the mirror's objects, no refs, and an empty work tree."""
+        tree = Path(tempfile.mkdtemp(prefix="scratch-", dir=self.home))
+        try:
+            git = Git(tree / ".git", self.git.environ)
+            await git("init", "--quiet", "--template=")
+            for pack in self.packs.glob("pack-*"):
+                _share(pack, git.directory / "objects/pack" / pack.name)
+            yield git
+        finally:
+            await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)
+
+    def _clear_what_a_kill_left(self) -> None:
+        for folder in self.home.glob("scratch-*"):
+            shutil.rmtree(folder, ignore_errors=True)
+        for lock in self.git.directory.rglob("*.lock"):
+            lock.unlink(missing_ok=True)
+
+
+def _take(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _share(file: Path, other: Path) -> None:
+    try:
+        os.link(file, other)
+    except OSError:  # Some volumes have no hard links.
+        shutil.copy(file, other)

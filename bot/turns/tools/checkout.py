@@ -1,0 +1,106 @@
+"""`checkout`, `push_branch` and `open_pull_request`. Each may be repeated, so a kill needs no record."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pydantic import Field
+
+from bot import repos
+from bot.connectors.github import Repository, repository
+from bot.engine.contract import StationTool, ToolError
+from bot.store.database import Tx
+from bot.store.tables import Task
+from bot.turns.tools.base import Context, Tool
+
+
+class _OnRepository(Tool):
+    repo: str | None = Field(None, description="owner/name. Needed only if the space has several.")
+
+    @classmethod
+    def offers(cls, context: Context) -> list[StationTool]:
+        return super().offers(context) if _repos_of(context) else []
+
+    @asynccontextmanager
+    async def reached(self, context: Context) -> AsyncIterator[Repository]:
+        station, place = context.station, context.shift.task.place
+        async with repository(
+            station.workspace.manifest.github, station.environ, self._name(context)
+        ) as found:
+            if found.is_private and place.platform == "github" and place.is_external:
+                raise ToolError(f"{found.name} is private, and anyone can read this conversation.")
+            yield found
+
+    async def checkout_of(self, context: Context, *, own: bool = False) -> repos.Checkout:
+        """The task's own, else its nearest ancestor's, else the root's, which may not exist yet."""
+        station, task = context.station, context.shift.task
+        mirror = repos.Mirror(station.workspace.root, task.folder, self._name(context), station.environ)
+        owners = [task.id] if own else await station.db.read(_lineage, task)
+        checkouts = [repos.Checkout(mirror, owner) for owner in owners]
+        return next((each for each in checkouts if each.exists()), checkouts[-1])
+
+    def _name(self, context: Context) -> str:
+        listed = _repos_of(context)
+        matching = [name for name in listed if not self.repo or name.lower() == self.repo.lower()]
+        if len(matching) != 1:
+            raise ToolError(f"Set `repo` to one of this space's repositories: {', '.join(listed)}.")
+        return matching[0]
+
+
+class Checkout(_OnRepository):
+    """Get a git checkout of one of this space's repositories. Delegated tasks share it. Call it again to
+    fetch new commits."""
+
+    start: str | None = Field(
+        None, description="A branch, a tag or pull/NUMBER. Default: the default branch."
+    )
+    own: bool = Field(False, description="For a delegated task: a separate checkout and branch.")
+
+    async def run(self, context: Context) -> str:
+        async with self.reached(context) as found:
+            checkout = await self.checkout_of(context, own=self.own)
+            is_new = await checkout.provide(_remote(found), self.start)
+        state = "is checked out" if is_new else "is already checked out"
+        news = "" if is_new else f" Its files are as they were; {self.start or 'origin/*'} has been fetched."
+        return (
+            f"{found.name} {state} in {checkout.mirror.space / checkout.path}, for the branch "
+            f"{checkout.branch}.{news} Commit there with git; only push_branch can push."
+        )
+
+
+class PushBranch(_OnRepository):
+    """Push the checkout's HEAD to this task's own branch on GitHub. Commit first."""
+
+    async def run(self, context: Context) -> str:
+        checkout = await self.checkout_of(context)
+        if not checkout.exists():
+            raise ToolError("This task has no checkout of that repository. Call checkout first.")
+        async with self.reached(context) as found:
+            commit = await checkout.push(_remote(found))
+        return f"Pushed {commit[:12]} to {checkout.branch} in {found.name}."
+
+
+class OpenPullRequest(_OnRepository):
+    """Open a pull request for the branch that push_branch pushed."""
+
+    title: str = Field(min_length=1, max_length=200)
+    body: str = Field("", max_length=30_000)
+    base: str | None = Field(None, description="Default: the default branch.")
+
+    async def run(self, context: Context) -> str:
+        checkout = await self.checkout_of(context)
+        async with self.reached(context) as found:
+            url = await found.open_pull_request(checkout.branch, self.base, self.title, self.body)
+        return f"The pull request is open: {url}"
+
+
+def _repos_of(context: Context) -> list[str]:
+    space = context.standing.location.space
+    return list(dict.fromkeys(context.station.workspace.manifest.spaces[space].repos)) if space else []
+
+
+def _lineage(tx: Tx, task: Task) -> list[str]:
+    return [task.id, *(_lineage(tx, tx.get_one(Task, task.parent)) if task.parent else ())]
+
+
+def _remote(found: Repository) -> repos.Remote:
+    return repos.Remote(found.clone_url, found.default_branch, found.token)
