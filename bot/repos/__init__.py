@@ -6,9 +6,9 @@ only in the state folder: in the space's `mirror` of the remote, and in scratch 
 Whatever touches the space goes through `untrusted`, which follows no link. `sweeping` removes old checkouts.
 """
 
-from bot.repos.checkout import Checkout
+from bot.repos.checkout import Checkout, latest_checkout
 from bot.repos.git import Remote
 from bot.repos.mirror import Mirror
 from bot.repos.sweeping import sweep
 
-__all__ = ["Checkout", "Mirror", "Remote", "sweep"]
+__all__ = ["Checkout", "Mirror", "Remote", "latest_checkout", "sweep"]

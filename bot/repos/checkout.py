@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.domain.errors import StationError
 from bot.repos import commits
 from bot.repos.git import Git, GitError, Remote
-from bot.repos.mirror import PULL, Mirror
+from bot.repos.mirror import MIRRORS, PULL, Mirror
 from bot.repos.untrusted import entered
 
 CHECKOUTS = "checkouts"
@@ -145,6 +145,13 @@ class Checkout:
     def _take_commits(self, into: Path) -> tuple[str, list[Path]]:
         with entered(self.mirror.space, f"{self.path}/.git") as dot_git:
             return commits.head(dot_git), commits.copy_objects(dot_git, into / "objects")
+
+
+def latest_checkout(root: Path, folder: str, task: str) -> str | None:
+    """The path from the space of the checkout that this task owns, and that was used last."""
+    uses = sorted((root / MIRRORS / folder).glob(f"*/uses/{task}"), key=lambda use: -use.stat().st_mtime)
+    owned = (Checkout(Mirror(root, folder, use.parent.parent.name, {}), task) for use in uses)
+    return next((checkout.path for checkout in owned if checkout.exists()), None)
 
 
 async def _furnish(git: Git, refs: Mapping[str, str]) -> None:

@@ -16,10 +16,6 @@ from bot.turns.tools.base import Context, Tool
 class _OnRepository(Tool):
     repo: str | None = Field(None, description="owner/name. Needed only if the space has several.")
 
-    @classmethod
-    def offers(cls, context: Context) -> list[StationTool]:
-        return super().offers(context) if _repos_of(context) else []
-
     @asynccontextmanager
     async def reached(self, context: Context) -> AsyncIterator[Repository]:
         station, place = context.station, context.shift.task.place
@@ -91,6 +87,11 @@ class OpenPullRequest(_OnRepository):
         async with self.reached(context) as found:
             url = await found.open_pull_request(checkout.branch, self.base, self.title, self.body)
         return f"The pull request is open: {url}"
+
+
+def checkout_tools(context: Context) -> list[StationTool]:
+    tools: tuple[type[Tool], ...] = (Checkout, PushBranch, OpenPullRequest)
+    return [tool.offered_in(context) for tool in tools if _repos_of(context)]
 
 
 def _repos_of(context: Context) -> list[str]:
