@@ -44,6 +44,7 @@ class Queue:
         self._lanes: list[str] = []
         self._in_hand: set[str | None] = set()
         self._idle: set[str] = set()  # Nudges that were this worker's at the last look, and not in hand.
+        self._workflows: set[asyncio.Task[Any]] = set()
         self._launching = asyncio.Lock()
         self._dbos: DBOS | None = None
         self.on_alarm: Callable[[BotId, str], Coroutine[Any, Any, None]] | None = None
@@ -125,6 +126,8 @@ class Queue:
 
     async def close(self) -> None:
         self._lanes.clear()
+        if self._workflows:  # They have only their end to record.
+            await asyncio.wait(self._workflows, timeout=1)
         if self._dbos:
             # DBOS shuts down the default executor that it installed, and the loop has further use for one.
             asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
@@ -148,6 +151,8 @@ class Queue:
 
     async def _handle(self, work: Coroutine[Any, Any, None]) -> None:
         if workflow := asyncio.current_task():
+            self._workflows.add(workflow)
+            workflow.add_done_callback(self._workflows.discard)
             workflow.add_done_callback(lambda _: self._wake())  # Its slot and its task are free again.
         self._in_hand.add(nudge := DBOS.workflow_id)
         try:

@@ -7,10 +7,11 @@ from functools import partial
 
 from sqlmodel import col, select
 
+from bot.app.reload import keep_current
 from bot.app.running import Running
 from bot.connectors.terminal.connector import Screen, TerminalConnector
 from bot.domain.signals import Author, BotId, Place, ThreadId
-from bot.outbox.posting import TOPIC
+from bot.outbox.posting import TOPIC, deliver_again
 from bot.policy.places import REPL
 from bot.store.database import Database, Tx
 from bot.store.tables import Delivery, Post, Status, Task
@@ -19,6 +20,7 @@ from bot.store.tables import Delivery, Post, Status, Task
 async def converse(live: Running, channel: str, author: Author, screen: Screen) -> None:
     """Returns at the end of the input."""
     connector = await _take_seat(live, channel, author, screen, waits_for=(Status.QUEUED, Status.RUNNING))
+    live.start(keep_current(live.station))
     await connector.listen(await live.plug_in(connector, await connector.open()))
 
 
@@ -48,11 +50,20 @@ async def _take_seat(
     name, seat = hashlib.sha256("\0".join(flags).encode()).hexdigest()[:12], 1
     while await live.presence.claim(bot := BotId(f"{REPL}:{name}-{seat}"), agent, alone=True):
         seat += 1
+    await live.station.db.write(_ask_again, bot)
     connector = TerminalConnector(
         bot, channel, author, screen, partial(_settled, live.station.db, bot, waits_for)
     )
     live.connectors.append(connector)
     return connector
+
+
+def _ask_again(tx: Tx, bot: BotId) -> None:
+    """A terminal keeps no cards, so those that an earlier process left open are shown anew."""
+    for post in tx.exec(select(Post).where(Post.bot == bot, col(Post.card).is_not(None))).all():
+        if post.card and not post.card.verdict:
+            post.slots = ()
+            deliver_again(tx, post)
 
 
 async def _settled(db: Database, bot: BotId, waits_for: tuple[Status, ...], thread: ThreadId) -> None:

@@ -8,16 +8,42 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import agents, audit, backup, check, daemons, dev, explain, init, notes, serve, tasks, test, usage
+from bot.cli import (
+    agents,
+    audit,
+    backup,
+    check,
+    connect,
+    daemons,
+    dev,
+    doctor,
+    explain,
+    init,
+    notes,
+    serve,
+    tasks,
+    test,
+    usage,
+    why,
+)
 from bot.domain.errors import StationError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (init, dev, serve, check, explain, test, usage, audit, backup):
+for module in (init, dev, serve, check, explain, test, doctor, why, usage, audit, backup):
     app.add_typer(module.app)
 app.add_typer(agents.app, name="agents", no_args_is_help=True)
 app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
 app.add_typer(daemons.app, name="daemons", no_args_is_help=True)
+app.add_typer(connect.app, name="connect", no_args_is_help=True)
 app.add_typer(notes.app, name="notes", no_args_is_help=True)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"openstation {version('openstation')}")
+        raise typer.Exit
 
 
 @app.callback()
@@ -29,6 +55,9 @@ def options(
             "--workspace", "-w", help="The workspace's folder, which may also come before the command."
         ),
     ] = None,
+    _: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     """Ordinary Claude Code agents in Slack, Discord and the terminal."""
     context.obj = workspace

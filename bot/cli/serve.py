@@ -49,6 +49,7 @@ def serve(
 
 
 async def _run(setup: "Setup", port: int | None) -> None:
+    from bot.app.reload import keep_current
     from bot.app.running import running
     from bot.app.serve import connectors_for, serve
     from bot.app.termination import until_signalled
@@ -60,5 +61,6 @@ async def _run(setup: "Setup", port: int | None) -> None:
             log.warning("%s", warning)
         if not live.connectors:
             log.warning("No channel names a platform, so nobody can reach the agent. Add one to `channels`.")
+        live.start(keep_current(live.station, setup.env_file))
         async with web_server(live, port):
             await until_signalled(serve(live))

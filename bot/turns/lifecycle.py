@@ -112,8 +112,7 @@ def end(
     elif task.open_thread or task.kind is TaskKind.WATCH:
         set_status(task, status)
     else:
-        set_status(task, Status.DONE if status is Status.IDLE else status)
-        tree.report(tx, station.queue, task)
+        _finish(tx, station, task, Status.DONE if status is Status.IDLE else status)
     _release_held(tx, station, turn.account)
 
 
@@ -128,8 +127,7 @@ def halt(tx: Tx, station: Station, task: Task, dropping: Sequence[Mail]) -> bool
         if turn.phase is Phase.PAUSED:
             end(tx, station, task, turn, "stopped", status=Status.STOPPED)
     elif was_busy and not waiting_mail(tx, task):
-        set_status(task, Status.STOPPED)
-        tree.report(tx, station.queue, task)
+        _finish(tx, station, task, Status.STOPPED)
     return was_busy or bool(turn)
 
 
@@ -156,6 +154,13 @@ def reply_post(task: Task, turn: Turn, markdown: str) -> Post:
 
 def recipient_of(turn: Turn) -> str | None:
     return None if turn.author.daemon else turn.author.id
+
+
+def _finish(tx: Tx, station: Station, task: Task, status: Status) -> None:
+    set_status(task, status)
+    if finisher := station.finishers.get(task.kind):
+        finisher(tx, task)
+    tree.report(tx, station.queue, task)
 
 
 def _post_reply(tx: Tx, station: Station, task: Task, turn: Turn, reply: str | None) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bot.policy.selection import Selection
     from bot.queue import Queue
     from bot.store.database import Database, Tx
-    from bot.store.tables import TaskKind
+    from bot.store.tables import Task, TaskKind
     from bot.turns.run import Run
     from bot.turns.tools.base import Tool
     from bot.workspace import Workspace
@@ -43,6 +43,8 @@ class Station:
     # What `bot.jobs` adds to the one path.
     drivers: dict[TaskKind, Callable[[Run], Awaitable[Outcome | None]]] = field(default_factory=dict)
     """For tasks whose turns are not an agent's. None means that the driver has paused the turn itself."""
+    finishers: dict[TaskKind, Callable[[Tx, Task], None]] = field(default_factory=dict)
+    """Called in the transaction that finishes a task of that kind, however it ends."""
     tools: list[type[Tool]] = field(default_factory=list)
     watchers: list[Callable[[Tx, BotId, Signal], bool]] = field(default_factory=list)
     """Each is shown every admitted signal, and says whether it took an interest."""

@@ -13,7 +13,7 @@ from tests.support import need, openstation
 MANIFEST, PEOPLE, GUEST = "openstation.yaml", ".openstation/people.yaml", ".claude/settings/guest.json"
 GATE = ".claude/gates/no-fetch.json"
 GUARD = {"PreToolUse": [{"matcher": "Read", "hooks": [{"type": "command", "command": "guard"}]}]}
-DAEMON = f"daemons:\n  digest: {{agent: notes, channel: eng, claudeSettings: {GUEST}}}\nproviders:"
+DAEMON = f"daemons:\n  weekly-digest: {{agent: notes, channel: eng, claudeSettings: {GUEST}}}\nproviders:"
 
 
 def allowing(rule):
@@ -77,7 +77,7 @@ LOOSENINGS = {
     ),
     "the channel help gains the place discord *": (MANIFEST, "discord: 100", 'discord: [100, "*"]'),
     "the channel review gains the agent notes": (MANIFEST, "C3}", "C3, agents: [notes]}"),
-    "the daemon digest gains admission": (MANIFEST, "providers:", DAEMON),
+    "the daemon weekly-digest gains admission": (MANIFEST, "providers:", DAEMON),
 }
 
 

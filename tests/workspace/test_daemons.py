@@ -10,7 +10,18 @@ from bot.authoring.init import init_workspace
 from bot.workspace.cron import next_tick
 from bot.workspace.loader import survey
 
-GOOD = "---\nid: triage\npurpose: Sort issues.\nwatch:\n  - An issue opens\nroutines:\n  - Label it\nschedule:\n---\nBe kind.\n"
+GOOD = """---
+id: triage
+purpose: Sort issues.
+watch:
+  - An issue opens
+routines:
+  - Label it
+schedule:
+---
+Be kind.
+"""
+WIRING = "agent: notes, channel: repl, claudeSettings: .claude/settings/guest.json"
 
 
 def surveyed(root, text, encoding="utf-8"):
@@ -60,9 +71,7 @@ def test_a_faulty_daemon_is_reported_with_its_line_and_the_fix(tmp_path, old, ne
 def test_wiring_a_daemon_that_does_not_exist_is_an_error(tmp_path):
     init_workspace(tmp_path)
     with (tmp_path / "openstation.yaml").open("a") as manifest:
-        manifest.write(
-            "daemons:\n  weekly-digets: {agent: notes, channel: repl, claudeSettings: .claude/settings/guest.json}\n"
-        )
+        manifest.write(f"daemons:\n  weekly-digets: {{{WIRING}}}\n")
 
     [error] = survey(tmp_path).errors
 

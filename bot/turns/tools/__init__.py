@@ -6,7 +6,7 @@ from bot.turns.standing import Standing
 from bot.turns.station import Station
 from bot.turns.tools.attach import Attach
 from bot.turns.tools.base import Context, Tool
-from bot.turns.tools.checkout import checkout_tools
+from bot.turns.tools.checkout import Checkout, OpenPullRequest, PushBranch
 from bot.turns.tools.delegation import DelegateTask, TasksGet, TasksSend, WaitForTask
 from bot.turns.tools.notes import NoteFile, NoteSearch, NoteUpdate
 
@@ -19,10 +19,12 @@ TOOLS: tuple[type[Tool], ...] = (
     TasksGet,
     TasksSend,
     WaitForTask,
+    Checkout,
+    PushBranch,
+    OpenPullRequest,
 )
 
 
 def station_tools(station: Station, shift: Shift, standing: Standing) -> list[StationTool]:
     context = Context(station, shift, standing)
-    tools = [offered for tool in (*TOOLS, *station.tools) for offered in tool.offers(context)]
-    return [*tools, *checkout_tools(context)]
+    return [offered for tool in (*TOOLS, *station.tools) for offered in tool.offers(context)]

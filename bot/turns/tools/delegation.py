@@ -42,7 +42,7 @@ class DelegateTask(Tool):
         def delegate(tx: Tx) -> Task:
             parent, key = context.shift.hold(tx)[0], self.key(context)
             if not tx.exec(select(Task.id).where(Task.key == key)).first():
-                _check_bounds(tx, parent)
+                check_bounds(tx, parent)
             orders = replace(context.shift.asked[-1], text=self.task)
             return tree.spawn(tx, context.station.queue, parent, self.agent, orders, key=key)
 
@@ -85,7 +85,7 @@ class TasksSend(Tool):
             if child.kind is not TaskKind.DELEGATED:
                 raise ToolError(f"Task {child.id} is a {child.kind}, which takes no messages.")
             if all(mail.signal.id != key for mail in mail_in(tx, child)):
-                _check_bounds(tx, parent, starts=child.status in FINISHED)
+                check_bounds(tx, parent, starts=child.status in FINISHED)
                 orders = replace(context.shift.asked[-1], id=key, text=self.message)
                 tree.assign(tx, context.station.queue, parent, child, orders)
 
@@ -121,7 +121,7 @@ def _child(tx: Tx, parent: Task, id: str) -> Task:
     return child
 
 
-def _check_bounds(tx: Tx, parent: Task, *, starts: bool = True) -> None:
+def check_bounds(tx: Tx, parent: Task, *, starts: bool = True) -> None:
     if starts and len(tree.working_children(tx, parent)) >= MOST_AT_ONCE:
         raise ToolError(f"{MOST_AT_ONCE} of your tasks are at work already. Wait for one to finish.")
     if tree.assignments_unasked(tx, parent.root) >= MOST_UNASKED:
