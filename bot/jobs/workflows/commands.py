@@ -1,0 +1,118 @@
+"""A `command` step: one Bash call, through the engine like any other.
+
+A script on loopback stands where the model would, so the settings, the walls, approvals and the audit trail
+all apply, at no cost. The task's `progress` says whether the call has begun, and then what came of it.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bot.domain.text import printable
+from bot.engine.contract import Bookmark, Call, Ending, Fate, Outcome, Request
+from bot.jobs.workflows.state import Mark, Result
+from bot.outbox.posting import post_in, post_once
+from bot.policy.model import Brief
+from bot.store.database import Tx
+from bot.store.tables import MailKind
+from bot.turns.host import TurnHost
+from bot.turns.mailbox import mail_in
+from bot.turns.run import Run
+from bot.workspace.manifest import Provider
+from bot.workspace.model import Charter
+
+LOG_TAIL = 4_000  # Characters.
+
+_BEGUN = {"begun": True}
+_CUT_OFF = (
+    "A command was cut off, and may have had its effect already. It runs again only if that is approved."
+)
+# Claude Code takes an exit code of 1 from these for a success, unless another command follows.
+_EXCUSED = re.compile(r"\b(grep|egrep|fgrep|rg|find|diff|cmp|test)\b|\[")
+
+
+async def execute(run: Run) -> Outcome:
+    from bot.scenarios.scripted import ScriptedModel, Use  # It brings a web server, which is slow to import.
+
+    station, before = run.station, run.shift.task.progress
+    if before and "result" in before:  # It was killed between the call's end and the turn's.
+        return _answer(Result(**before["result"]))
+    command = await station.db.write(_prepare, run)
+    timeout = int(station.workspace.manifest.limits.turn_minutes * 60_000)
+    host = _Host(**vars(run.host()), stopped=run.stop.is_set)
+    async with ScriptedModel() as model:
+        model.key = "none"
+        model.will(Use("Bash", {"command": command, "timeout": timeout}))
+        brief = _brief(run.standing.brief, model.url, timeout, must_ask=before == _BEGUN)
+        outcome = await station.engine.run(Request(brief, "Run the command."), host, run.stop)
+    if outcome.ending is Ending.PARKED:
+        await host.keep(before)
+    elif host.result:
+        await host.keep({"result": host.result.model_dump(mode="json")})
+        return _answer(host.result)
+    # Any other ending could have it tried again at once, or blame a model.
+    is_understood = outcome.ending in (Ending.PARKED, Ending.STOPPED)
+    return Outcome(outcome.ending if is_understood else Ending.FAILED, cause=outcome.cause)
+
+
+def _prepare(tx: Tx, run: Run) -> str:
+    task = run.shift.hold(tx)[0]
+    if task.progress == _BEGUN:
+        post_once(tx, post_in(task, f"cut-off:{task.id}", _CUT_OFF))
+    command = next(mail.signal.text for mail in mail_in(tx, task) if mail.kind is MailKind.ASSIGNMENT)
+    return f"{command}\nexit" if _EXCUSED.search(command) else command
+
+
+def _brief(brief: Brief, url: str, timeout: int, *, must_ask: bool) -> Brief:
+    authority = brief.authority
+    return replace(
+        brief,
+        charter=Charter("command", "", "", ""),
+        prompt="A workflow's command.",
+        tools=("Bash",),
+        withheld=(),
+        authority=replace(
+            authority,
+            ask=(*authority.ask, *["Bash"] * must_ask),
+            env={**authority.env, "BASH_MAX_TIMEOUT_MS": str(timeout)},
+        ),
+        model=None,
+        provider=Provider.model_validate({"baseUrl": url}),
+        mcp_servers={},
+        subagents=(),
+    )
+
+
+def _answer(result: Result) -> Outcome:
+    return Outcome(Ending.ANSWERED, f"The command {result.mark}. {result.note}")
+
+
+@dataclass
+class _Host(TurnHost):
+    stopped: Any
+    result: Result | None = None
+
+    async def began(self, bookmark: Bookmark) -> None:
+        await self.keep(_BEGUN)
+
+    async def called(self, call: Call, fate: Fate, output: str) -> None:
+        await super().called(call, fate, output)
+        if fate is Fate.FAILED and self.stopped():
+            return
+        if fate in (Fate.DENIED, Fate.WALLED):
+            self.result = Result(mark=Mark.SKIPPED, note="Bash was denied, or is withheld here")
+            return
+        exit = re.match(r"Exit code (\d+)\n?", output) if fate is Fate.FAILED else None
+        code = 0 if fate is Fate.RAN else int(exit[1]) if exit else None
+        log = printable(self.station.secrets.redact(output[exit.end() if exit else 0 :]))[-LOG_TAIL:]
+        self.result = Result(
+            mark=Mark.PASSED if code == 0 else Mark.FAILED,
+            output={"exitCode": code, "log": log},
+            note=f"exit code {code}" if code else "",
+        )
+
+    async def keep(self, progress: object) -> None:
+        def keep(tx: Tx) -> None:
+            self.shift.hold(tx)[0].progress = progress
+
+        await self.station.db.write(keep)

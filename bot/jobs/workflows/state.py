@@ -1,0 +1,81 @@
+"""All that a run remembers, kept in its task's `progress`."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from bot.store.tables import Task
+from bot.workspace.workflows.model import Workflow
+
+Audience = Literal["thread", "keyboard", "nobody"]  # Who can be asked.
+Action = Literal["override", "retry", "re-scope", "abort"]
+
+
+class Pending(Exception):
+    """This cannot go on until a child or a person has answered. The text is for the checklist."""
+
+
+class Halt(Exception):
+    """The run ends here, whatever the step's `onFailure` says."""
+
+
+class Mark(StrEnum):
+    RUNNING = "running"
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Result(BaseModel):
+    """Of a step, or of one item of it."""
+
+    mark: Mark
+    output: Any = None
+    note: str = ""
+    halts: bool = False
+
+
+class Site(BaseModel):
+    """Where a step works, as it was when the step began."""
+
+    checkout: str | None  # From the space. None is the space's own folder.
+    pack: str | None
+
+
+class Child(BaseModel):
+    id: str
+    was_corrected: bool = False
+    result: Result | None = None
+
+
+class Ruling(BaseModel):
+    action: Action
+    by: str
+    words: str = ""
+
+
+class Question(BaseModel):
+    approval: str
+    due: datetime | None  # When it passes to the arbiter.
+    ruling: Ruling | None = None  # One that came in words, and not from the card.
+
+
+class State(BaseModel):
+    workflow: Workflow  # As it was at the start, so that editing its file cannot derail a run.
+    input: str
+    pack: str | None
+    audience: Audience
+    sites: dict[str, Site] = {}  # By step, like `results`.
+    results: dict[str, Result] = {}
+    children: dict[str, Child] = {}  # By their place in the run, such as `build/2/review-1`.
+    questions: dict[str, Question] = {}
+    record: dict[str, str] = {}  # What became of each finding and each escalation.
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls.model_validate(task.progress)
+
+    def keep_in(self, task: Task) -> None:
+        task.progress = self.model_dump(mode="json", by_alias=True)

@@ -1,0 +1,105 @@
+"""What a step means."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from bot.jobs.workflows.journal import Journal
+from bot.jobs.workflows.review import Case
+from bot.jobs.workflows.sites import in_site, pack_at, where
+from bot.jobs.workflows.state import Halt, Mark, Pending, Result, Site
+from bot.jobs.workflows.waves import Item, fan_out
+from bot.workspace.workflows.model import Step
+from bot.workspace.workflows.templates import Unrenderable, as_text, evaluate, render
+
+_OUTCOMES = {"true": Mark.PASSED, "passed": Mark.PASSED, "skipped": Mark.SKIPPED, "incomplete": Mark.SKIPPED}
+
+
+def play(journal: Journal, site: Site) -> bool:
+    """Take each step as far as it can go now. Returns whether the run is over."""
+    state = journal.state
+    done: set[str] = set()
+    for step in state.workflow.steps:
+        result = state.results.get(step.id)
+        if done.issuperset(step.waits_for) and (not result or result.mark is Mark.RUNNING):
+            result = state.results[step.id] = Play(
+                journal, step, state.sites.setdefault(step.id, site)
+            ).result()
+        if result and result.halts:
+            return True
+        if result and result.mark is not Mark.RUNNING:
+            done.add(step.id)
+    return len(done) == len(state.workflow.steps)
+
+
+@dataclass
+class Play:
+    journal: Journal
+    step: Step
+    site: Site
+
+    def result(self) -> Result:
+        step = self.step
+        try:
+            if step.when and not evaluate(step.when, self._scope()):
+                return Result(mark=Mark.SKIPPED, note="its condition is not met")
+            result = self._each() if step.for_each else self._try(Item(step.id, None, step.agent))
+        except Unrenderable as why:
+            result = Result(mark=Mark.FAILED, note=str(why))
+        except Pending as what:
+            result = Result(mark=Mark.RUNNING, note=str(what))
+        except Halt as why:
+            return Result(mark=Mark.FAILED, note=str(why), halts=True)
+        halts = result.mark in (Mark.FAILED, Mark.SKIPPED) and step.on_failure == "abort"
+        return result.model_copy(update={"halts": halts})
+
+    def _each(self) -> Result:
+        source = self.journal.state.results[str(self.step.for_each)]
+        if not isinstance(source.output, list):
+            return Result(mark=Mark.SKIPPED, note=f"{self.step.for_each} gave no list")
+        return fan_out(self.journal, self.step, source.output, self._try)
+
+    def _try(self, item: Item) -> Result:
+        work: Callable[..., Result] = self._command if self.step.command else partial(self._agent, item)
+        try:
+            return work(item.key, self._scope(item=item.value))
+        except Unrenderable as why:
+            return Result(mark=Mark.FAILED, note=str(why))
+        except Pending as what:
+            return Result(mark=Mark.RUNNING, note=str(what))
+
+    def _command(self, key: str, scope: dict[str, Any]) -> Result:
+        try:
+            line = render(str(self.step.command), scope, "command")
+        except Unrenderable as why:
+            if self.site.pack or "language pack" not in str(why):
+                raise
+            return Result(mark=Mark.SKIPPED, note="no language pack fits the files here, so name one")
+        return self.journal.command(key, in_site(self.site, line))
+
+    def _agent(self, item: Item, key: str, scope: dict[str, Any]) -> Result:
+        step, agent = self.step, str(item.agent)
+        asked = render(step.input, scope) if step.input else self._default_input(scope)
+        task = "\n\n".join(filter(None, (asked, *item.notes, where(self.site))))
+        result = self.journal.agent(key, agent, task, step.output)
+        if step.review and result.mark is Mark.PASSED:
+            case = Case(
+                self.journal, key, step.review, agent, task, result.output, step.output, scope["pack"]
+            )
+            result = case.settle()
+        if step.outcome and result.mark is Mark.PASSED:
+            outcome = as_text(evaluate(step.outcome, {**scope, "output": result.output}))
+            result = result.model_copy(update={"mark": _OUTCOMES.get(outcome, Mark.FAILED)})
+        return result
+
+    def _default_input(self, scope: dict[str, Any]) -> str:
+        needs = (need for need in self.step.needs if need != self.step.for_each)
+        earlier = (f"From the step {need}:\n{as_text(scope['steps'][need]['output'])}" for need in needs)
+        return "\n\n".join([as_text(scope["item" if self.step.for_each else "input"]), *earlier])
+
+    def _scope(self, **more: Any) -> dict[str, Any]:
+        state = self.journal.state
+        steps = {id: {"status": it.mark.value, "output": it.output} for id, it in state.results.items()}
+        steps |= {was: steps[now] for was, now in state.workflow.aliases.items() if now in steps}
+        return {"input": state.input, "steps": steps, "pack": pack_at(self.site), **more}

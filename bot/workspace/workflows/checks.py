@@ -1,0 +1,99 @@
+"""All that can be known to be wrong with a workflow before it runs."""
+
+from collections.abc import Collection, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from bot.workspace.model import CHARTERS
+from bot.workspace.spelling import suggest
+from bot.workspace.workflows import schemas, templates
+from bot.workspace.workflows.model import Step
+from bot.workspace.workflows.slots import Assembly
+
+Faults = Iterator[tuple[str, str]]  # A key within the step, and what is wrong there.
+
+
+def checked(assembly: Assembly, agents: Collection[str] | None, *, is_draft: bool) -> list[Step]:
+    """The steps in an order in which they can run. For `agents`, None takes every one to exist."""
+    steps = assembly.resolved()
+    graph = {id: [need for need in step.waits_for if need in steps] for id, step in steps.items()}
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        blamed = next((id for id in cycle if id in assembly.keys), cycle[0])
+        message = f"These steps wait for each other: {' needs '.join(cycle)}. Take one need away."
+        assembly.error(steps[blamed], "needs", message)
+        order = list(steps)
+    earlier: dict[str, set[str]] = {}
+    for step in map(steps.__getitem__, order):
+        earlier[step.id] = {id for need in graph[step.id] for id in (need, *earlier.get(need, steps))}
+        visible = earlier[step.id] | {was for was, now in assembly.aliases.items() if now in earlier[step.id]}
+        faults = [*_shape(step), *_needs(step, steps), *_independence(step), *_templates(step, visible)]
+        if step.output is not None and step.id in assembly.keys:
+            faults += [(f"output.{key}", why) for key, why in schemas.faults(step.output, is_draft=is_draft)]
+        for key, message in dict.fromkeys([*faults, *_unknown(step, agents)]):
+            assembly.error(step, key, message)
+    return [steps[id] for id in order]
+
+
+def _shape(step: Step) -> Faults:
+    if bool(step.agent) == bool(step.command):
+        yield "", "A step has exactly one of agent and command."
+    elif step.command:
+        for key in ("input", "output", "outcome", "review"):
+            if getattr(step, key) is not None:
+                yield key, f"A command takes no {key}. Remove it, or use an agent."
+        if step.waves and step.waves.coordinator:
+            yield "waves.coordinator", "Commands have no coordinator. Remove it, or use an agent."
+    if step.waves and not step.for_each:
+        yield "waves", "Waves come from forEach. Add it, naming a step whose output is a list of lists."
+
+
+def _needs(step: Step, steps: Mapping[str, Step]) -> Faults:
+    for need in step.waits_for:
+        if need not in steps:
+            fix = suggest(need, steps, f"The steps are {', '.join(steps)}.")
+            yield "forEach" if need == step.for_each else "needs", f"There is no step {need!r}. {fix}"
+    if (source := steps.get(step.for_each or "")) and not source.for_each:
+        shape = source.output or {}
+        if shape.get("type") != "array":
+            yield "forEach", f"The output of {source.id} is not a list. Give it `output: {{type: array}}`."
+        elif step.waves and not (
+            isinstance(wave := shape.get("items"), dict) and wave.get("type") == "array"
+        ):
+            yield (
+                "waves",
+                f"The output of {source.id} is not a list of lists. Give it `items: {{type: array}}`.",
+            )
+
+
+def _independence(step: Step) -> Faults:
+    named = step.agents
+    writers = ("agent", "review.fixer", "waves.agents")
+    authors = {agent for key, agent in named.items() if key.startswith(writers)}
+    for key in ("review.agent", "review.secondOpinion", "review.arbiter"):
+        if named.get(key) in authors:
+            yield key, f"{named[key]} writes this step's work, so it may not judge it. Name another agent."
+    if step.review and step.review.second_opinion == step.review.agent:
+        yield "review.secondOpinion", "A second opinion comes from another agent than the first."
+
+
+def _templates(step: Step, visible: Collection[str]) -> Faults:
+    names = ("input", "steps", "pack")
+    within = (*names, "item") if step.for_each else names
+    sources: list[tuple[str, templates.Kind, tuple[str, ...]]] = [
+        ("when", "expression", names),
+        ("input", "text", within),
+        ("command", "command", within),
+        ("outcome", "expression", (*within, "output")),
+    ]
+    for key, kind, known in sources:
+        if source := getattr(step, key):
+            yield from ((key, fault) for fault in templates.faults(source, kind, known, visible))
+
+
+def _unknown(step: Step, agents: Collection[str] | None) -> Faults:
+    for key, name in step.agents.items():
+        if agents is not None and name not in agents:
+            fix = f"Write {CHARTERS}/{name}.md, or run `openstation agents install {name}`."
+            yield key, f"There is no agent {name!r}. {suggest(name, agents, fix)}"

@@ -1,0 +1,108 @@
+"""The shape of a workflow's file, and the workflow that comes of it."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from bot.workspace.manifest import Strict
+from bot.workspace.scalars import Bare, Count, Dollars, Flag, Names, Section, Text, is_blank
+
+WORKFLOWS = ".openstation/workflows"
+MOST_STEPS = 50
+
+
+def _id(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", value, re.ASCII):
+        raise ValueError("An id is a letter, then up to 39 letters, digits, hyphens and underscores.")
+    return value
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    if not isinstance(value, Bare):
+        return value
+    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]{1,15})?", value):
+        return float(value) if "." in value else int(value)
+    return None if is_blank(value) else {"true": True, "false": False}.get(value.lower(), str(value))
+
+
+Id = Annotated[Text, AfterValidator(_id)]
+Template = Annotated[Text, Field(max_length=20_000)]
+Schema = Annotated[dict[str, Any], BeforeValidator(_as_json)]
+
+
+class Review(Strict):
+    agent: Text
+    second_opinion: Text | None = None
+    fixer: Text | None = None  # Left out, the author.
+    rounds: Annotated[Count, Field(le=10)] = 2
+    arbiter: Text | None = None
+    wait_minutes: Annotated[Dollars, Field(le=24 * 60)] = 5  # A card lasts a day.
+
+
+class Waves(Strict):
+    coordinator: Text | None = None
+    agents: Names = ()  # To whom the coordinator may reassign a task.
+
+
+class Step(Strict):
+    id: Id
+    needs: Names = ()
+    when: Template | None = None
+    for_each: Text | None = None
+    waves: Waves | None = None
+    agent: Text | None = None
+    input: Template | None = None
+    output: Schema | None = None
+    outcome: Template | None = None
+    review: Review | None = None
+    command: Template | None = None
+    on_failure: Literal["abort", "continue"] = "abort"
+
+    @property
+    def waits_for(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (*self.needs, self.for_each))))
+
+    @property
+    def agents(self) -> dict[str, str]:
+        """Each agent that it names, by its key."""
+        named = {"agent": self.agent}
+        if review := self.review:
+            named |= {"review.agent": review.agent, "review.secondOpinion": review.second_opinion}
+            named |= {"review.fixer": review.fixer, "review.arbiter": review.arbiter}
+        if waves := self.waves:
+            named["waves.coordinator"] = waves.coordinator
+            named |= {f"waves.agents.{at}": agent for at, agent in enumerate(waves.agents)}
+        return {key: agent for key, agent in named.items() if agent}
+
+
+class Slot(Step):
+    before: Text | None = None
+    after: Text | None = None
+    replace: Text | None = None
+
+
+class WorkflowFile(Strict):
+    """Its lists are keyed by position, so that a faulty item leaves the others their lines."""
+
+    description: Text | None = None
+    strict: Flag | None = None
+    extends: Text | None = None
+    steps: Section[Step] = Field(default_factory=dict)
+    slots: Section[Slot] = Field(default_factory=dict)
+
+
+class Workflow(Strict):
+    name: str
+    description: str
+    strict: bool  # It passes only if every step ran and passed.
+    steps: tuple[Step, ...]  # Each comes after those that it waits for.
+    aliases: dict[str, str]  # A replaced step's id, and that of the step in its place.
+
+    @property
+    def agents(self) -> list[str]:
+        return sorted({agent for step in self.steps for agent in step.agents.values()})

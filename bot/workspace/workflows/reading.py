@@ -1,0 +1,136 @@
+"""Reading workflows: the workspace's own, the shipped ones, and drafts."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from bot.domain.errors import StationError
+from bot.workspace.documents import Document, Files
+from bot.workspace.model import Workspace
+from bot.workspace.spelling import suggest
+from bot.workspace.text import Unreadable, decode
+from bot.workspace.validation import validate
+from bot.workspace.workflows.model import MOST_STEPS, WORKFLOWS, Workflow, WorkflowFile
+from bot.workspace.workflows.slots import Assembly
+from bot.workspace.yaml_files import parse_yaml
+
+SHIPPED = {file.stem: file for file in sorted((Path(__file__).parent / "shipped").glob("*.yaml"))}
+LARGEST_DRAFT = 64 * 1024
+
+_HOMES = dict.fromkeys(("before", "after", "replace"), "A step with that key belongs under slots.")
+
+
+def read_workflows(files: Files, agents: Collection[str]) -> dict[str, Workflow]:
+    paths: dict[str, str] = {}
+    for path in (*files.find(WORKFLOWS, ".yaml"), *files.find(WORKFLOWS, ".yml")):
+        if (first := paths.setdefault(PurePosixPath(path).stem, path)) != path:
+            files.documents[path] = Document(path)
+            files.documents[path].error("", f"This has the same name as {first}. Rename one of them.")
+    read: dict[str, Workflow | None] = {}
+
+    def get(name: str, within: tuple[str, ...]) -> Workflow | None:
+        if name not in paths or (name in SHIPPED and within[-1:] == (name,)):
+            return _base(name, paths)
+        if name in within or len(within) > 10:
+            raise StationError(f"This goes in a circle, or too deep: {' extends '.join((*within, name))}.")
+        if name not in read:
+            read[name] = files.read(
+                paths[name], lambda file: _parse(file, lambda base: get(base, (*within, name)), agents)
+            )
+        return read[name]
+
+    return {name: workflow for name in paths if (workflow := get(name, ()))}
+
+
+def available(workspace: Workspace) -> dict[str, Workflow]:
+    """A shipped workflow is there once all its agents are, unless the workspace has one of that name."""
+    usable = {name: it for name in SHIPPED if workspace.charters.keys() >= {*(it := _shipped(name)).agents}}
+    return {**usable, **workspace.workflows}
+
+
+def named(workspace: Workspace, name: str) -> Workflow:
+    workflow = workspace.workflows.get(name) or _base(name, workspace.workflows)
+    if missing := " ".join(agent for agent in workflow.agents if agent not in workspace.charters):
+        raise StationError(f"The workflow {name} lacks agents. Run `openstation agents install {missing}`.")
+    return workflow
+
+
+def read_draft(workspace: Workspace, file: str, data: bytes) -> Workflow:
+    """An agent's own, which is held to the same rules."""
+    document, own, workflow = Document(file), workspace.workflows, None
+    try:
+        document.text = decode(data)
+        workflow = _parse(
+            document, lambda it: own.get(it) or _base(it, own), workspace.charters, is_draft=True
+        )
+    except Unreadable as error:
+        document.error("", str(error), line=error.line)
+    if not workflow:
+        raise StationError("\n".join(map(str, sorted(document.problems, key=lambda it: it.line)[:30])))
+    return workflow
+
+
+def _base(name: str, own: Mapping[str, object]) -> Workflow:
+    if name not in SHIPPED:
+        known = sorted({*own, *SHIPPED})
+        fix = suggest(name, known, f"Use one of {', '.join(known)}, or write it in {WORKFLOWS}/.")
+        raise StationError(f"There is no workflow {name!r}. {fix}")
+    return _shipped(name)
+
+
+@cache
+def _shipped(name: str) -> Workflow:
+    document = Document(SHIPPED[name].name, SHIPPED[name].read_text(encoding="utf-8"))
+    workflow = _parse(document, _shipped, None)
+    assert workflow, document.problems
+    return workflow
+
+
+def _parse(
+    document: Document,
+    get: Callable[[str], Workflow | None],
+    agents: Collection[str] | None,
+    *,
+    is_draft: bool = False,
+) -> Workflow | None:
+    from bot.workspace.workflows.checks import checked  # Its libraries are slow to import.
+
+    if not (file := _read_file(document)):
+        return None
+    base, assembly = None, Assembly(document)
+    if file.extends:
+        try:
+            if not (base := get(file.extends)):
+                raise StationError(f"The workflow {file.extends} has errors. Mend those first.")
+        except StationError as error:
+            document.error("extends", str(error))
+            return None
+        assembly.steps, assembly.aliases = {step.id: step for step in base.steps}, dict(base.aliases)
+    elif file.slots:
+        document.error("slots", "Slots change another workflow. Name it with extends, or use steps.")
+    for at, step in file.steps.items():
+        assembly.add(f"steps.{at}", step)
+    for at, slot in file.slots.items() if base else ():
+        assembly.fit(f"slots.{at}", slot)
+    if not (document.problems or 0 < len(assembly.steps) <= MOST_STEPS):
+        document.error("steps", f"A workflow has from 1 to {MOST_STEPS} steps.")
+    steps = checked(assembly, agents, is_draft=is_draft)
+    if document.problems:
+        return None
+    return Workflow(
+        name=PurePosixPath(document.file).stem,
+        description=file.description or (base.description if base else ""),
+        strict=bool(base and base.strict) if file.strict is None else file.strict,
+        steps=tuple(steps),
+        aliases=assembly.aliases,
+    )
+
+
+def _read_file(document: Document) -> WorkflowFile | None:
+    data = parse_yaml(document)
+    for key in {"steps", "slots"} & data.keys() if isinstance(data, dict) else ():
+        if not (isinstance(data[key], list) and len(data[key]) <= MOST_STEPS):
+            document.error(key, f"Expected a list of up to {MOST_STEPS} steps, each starting with `- id:`.")
+            data[key] = []
+        data[key] = {str(at): step for at, step in enumerate(data[key])}
+    return validate(WorkflowFile, data, document, _HOMES)
