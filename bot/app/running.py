@@ -80,6 +80,7 @@ class Running:
 
     async def shut_down(self, drain_seconds: float) -> None:
         """Connectors listen to the last, so what arrives meanwhile is stored for the next process."""
+        log.info("Shutting down.")
         await self.runner.drain(drain_seconds)
         with suppress(TimeoutError):
             await asyncio.wait_for(self.station.outbox.flush(), 2)

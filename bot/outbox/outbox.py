@@ -148,7 +148,7 @@ def _conclude(tx: Tx, attempted: Post, error: DeliveryError | None) -> None:
     post = claimed(tx, attempted)
     post.worker, post.error = None, str(error) if error else None
     if not error:
-        if post.card == attempted.card:  # Else it was decided meanwhile, and goes round again.
+        if (post.card, post.markdown) == (attempted.card, attempted.markdown):  # Else it goes round again.
             post.state, post.file_content = Delivery.SENT, None
         return
     post.failures += 1

@@ -15,6 +15,14 @@ VARIABLE = "OPENSTATION_DATABASE_URL"
 DEFAULT_FILE = "openstation.db"
 IDLE_TRANSACTION_SECONDS = 10  # A worker that is paused inside a transaction must not keep its locks.
 
+_FIXES = {
+    "disk is full": "Free some disk space.",
+    "No space left": "Free some disk space.",
+    "disk I/O error": "Check the disk, which may be full.",
+    "malformed": "It is damaged: restore a backup.",
+    "not a database": "It is damaged: restore a backup.",
+}
+
 
 def database_url(root: Path, environ: Mapping[str, str]) -> URL:
     if not (given := environ.get(VARIABLE)):
@@ -39,7 +47,7 @@ def connect(url: URL) -> Engine:
         return create_engine(
             url, pool_size=8, pool_pre_ping=True, hide_parameters=True, connect_args=arguments
         )
-    Path(str(url.database)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _create_privately(Path(str(url.database)))
     engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None})
     event.listen(engine, "connect", _prepare_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
@@ -50,10 +58,24 @@ def for_writing(engine: Engine) -> Engine:
     return engine.execution_options(writes=True)
 
 
+def without_idle_limit(connection: Connection) -> None:
+    """For one long transaction on PostgreSQL."""
+    connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
 def trouble(url: URL, error: DBAPIError) -> str:
-    cause = str(error.orig).strip().splitlines()[0]
-    fix = "Free some disk space." if "full" in cause or "No space" in cause else "Check that it is reachable."
-    return f"The database {url.render_as_string()} cannot be used: {cause}. {fix}"
+    cause = str(error.orig).strip().partition("\n")[0]
+    fix = next((fix for sign, fix in _FIXES.items() if sign in cause), "Check that it is reachable.")
+    return f"The database {url.set(query={}).render_as_string()} cannot be used: {cause}. {fix}"
+
+
+def _create_privately(file: Path) -> None:
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not file.exists():
+            file.touch(mode=0o600)
+    except OSError as error:
+        raise StationError(f"The database {file} cannot be made: {error.strerror}.") from error
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -9,10 +9,11 @@ from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from bot.domain.errors import StationError
-from bot.store.connection import database_url, for_writing, trouble
+from bot.store.connection import database_url, for_writing, trouble, without_idle_limit
 from bot.store.database import Database
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+VERSION_TABLE = "alembic_version"
 _LOCK = 0x05_7A_71_0E  # Any number that nothing else locks in PostgreSQL.
 
 
@@ -20,22 +21,24 @@ def open_database(root: Path, environ: Mapping[str, str]) -> Database:
     database = Database(database_url(root, environ))
     try:
         migrate(database)
-    except DBAPIError as error:
+    except BaseException as error:
         database.close()
-        raise StationError(trouble(database.url, error)) from error
+        if isinstance(error, DBAPIError):
+            raise StationError(trouble(database.url, error)) from error
+        raise
     return database
 
 
 def migrate(database: Database, scripts: Path = MIGRATIONS) -> None:
-    known = sorted(script.name[:4] for script in scripts.glob("versions/[0-9]*.py"))
+    known = known_revisions(scripts)
     with database.engine.begin() as connection:
-        if _revision(connection) == known[-1]:
+        if revision_of(connection) == known[-1]:
             return
     with for_writing(database.engine).begin() as connection:
         if not database.is_sqlite:
-            connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+            without_idle_limit(connection)
             connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": _LOCK})
-        revision = _revision(connection)
+        revision = revision_of(connection)
         if revision and revision not in known:
             raise StationError(
                 f"The database has schema {revision}, from a newer OpenStation; this one knows up to "
@@ -43,26 +46,40 @@ def migrate(database: Database, scripts: Path = MIGRATIONS) -> None:
             )
         if revision and revision != known[-1] and database.is_sqlite:
             file = str(database.url.database)
-            snapshot(Path(file), Path(f"{file}.schema-{revision}"))
-        _upgrade(connection, scripts)
+            _snapshot(Path(file), Path(f"{file}.schema-{revision}"))
+        upgrade(connection, scripts=scripts)
 
 
-def snapshot(database: Path, copy: Path) -> None:
-    """Copy an SQLite file as it stands at one moment, even while it is in use."""
-    with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(copy)) as target:
-        source.backup(target)
+def known_revisions(scripts: Path = MIGRATIONS) -> list[str]:
+    return sorted(script.name[:4] for script in scripts.glob("versions/[0-9]*.py"))
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+def revision_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
         return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+    return connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
 
 
-def _upgrade(connection: Connection, scripts: Path) -> None:
+def upgrade(connection: Connection, to: str = "head", *, scripts: Path = MIGRATIONS) -> None:
     from alembic import command  # Slow to import, and seldom needed.
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to)
+
+
+def _snapshot(database: Path, copy: Path) -> None:
+    partial = copy.with_name(f"{copy.name}.partial")
+    try:
+        partial.unlink(missing_ok=True)
+        partial.touch(mode=0o600)
+        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(partial)) as target:
+            source.backup(target)
+        partial.replace(copy)
+    except (sqlite3.Error, OSError) as error:
+        partial.unlink(missing_ok=True)
+        raise StationError(
+            f"The database was not upgraded, because its snapshot {copy} could not be written: {error}. "
+            "Free some disk space."
+        ) from error

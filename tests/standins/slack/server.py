@@ -34,6 +34,7 @@ class Server:
         self.redirects = {}  # From a file's id to where it is served.
         self._faults = defaultdict(deque)
         self._holds = {}
+        self._held_until = {}
         self._uses = defaultdict(deque)
 
     async def __aenter__(self):
@@ -56,8 +57,9 @@ class Server:
         """The next calls fail so, one each: with a `Fault`, or with any error code of Slack's."""
         self._faults[method].extend(faults)
 
-    def hold(self, method):
-        """Calls wait until the returned event is set."""
+    def hold(self, method, *, calls=math.inf):
+        """The next calls wait until the returned event is set."""
+        self._held_until[method] = self.calls[method] + calls
         return self._holds.setdefault(method, asyncio.Event())
 
     def require(self, scope):
@@ -102,7 +104,7 @@ class Server:
         if request.content_type == "application/json" and name.startswith(_READS_JSON):
             args |= await request.json()
         self.calls[name] += 1
-        if hold := self._holds.get(name):
+        if (hold := self._holds.get(name)) and self.calls[name] <= self._held_until[name]:
             await hold.wait()
         try:
             response = self._answer(request, name, args)

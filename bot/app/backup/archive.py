@@ -1,0 +1,110 @@
+"""The file: a gzipped tar of the database and two trees, with nothing in it but plain files and folders."""
+
+import gzip
+import os
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bot.domain.errors import StationError
+from bot.workspace.model import SPACES, STATE
+
+DATABASE = "openstation.db"  # Always the first member, and SQLite whichever kind it came from.
+NOTES = "notes"
+TREES = {SPACES: SPACES, NOTES: f"{STATE}/notes"}  # From the archive's name to the workspace's.
+
+
+class Damaged(StationError):
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"That is not a sound OpenStation backup: {cause}. Nothing was changed.")
+
+
+def space_folders(tree: Path) -> Iterator[Path]:
+    """These are the operator's, and may be links or mounts. What is in them is the agent's."""
+    for folder in sorted((*tree.glob("*"), *tree.glob("_private/*"))):
+        if folder.is_dir() and folder != tree / "_private":
+            yield folder
+
+
+class Writer:
+    def __init__(self, tar: tarfile.TarFile, scratch: Path) -> None:
+        self._tar = tar
+        self._scratch = scratch
+        self.files = 0
+
+    def add_folder(self, name: str) -> None:
+        member = tarfile.TarInfo(name)
+        member.type, member.mode = tarfile.DIRTYPE, 0o755
+        self._tar.addfile(member)
+
+    def add_file(self, name: str, file: IO[bytes]) -> None:
+        member, status = tarfile.TarInfo(name), os.fstat(file.fileno())
+        # A tar states the size first, and the file may be changing.
+        with tempfile.SpooledTemporaryFile(8 << 20, dir=str(self._scratch)) as copy:
+            shutil.copyfileobj(file, copy)
+            member.size, member.mode, member.mtime = copy.tell(), status.st_mode & 0o777, int(status.st_mtime)
+            copy.seek(0)
+            self._tar.addfile(member, copy)
+        self.files += 1
+
+
+@contextmanager
+def writing(archive: Path, scratch: Path) -> Iterator[Writer]:
+    """The archive appears whole or not at all, and only its owner can read it."""
+    descriptor, partial = tempfile.mkstemp(prefix=f".{archive.name}.", dir=archive.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
+                yield Writer(tar, scratch)
+            file.flush()
+            os.fsync(descriptor)
+        Path(partial).replace(archive)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def is_backup(file: Path) -> bool:
+    try:
+        with tarfile.open(file, "r|gz") as tar:
+            return (first := tar.next()) is not None and first.name == DATABASE
+    except tarfile.TarError:
+        return False
+
+
+def unpack(archive: Path, into: Path) -> None:
+    try:
+        with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+            for member in tar:
+                _extract(tar, member, into)
+            while stream.read(1 << 20):  # The checksum comes last.
+                pass
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError) as error:
+        raise Damaged(error) from error
+    except (FileExistsError, NotADirectoryError) as error:
+        raise Damaged("it holds one name twice") from error
+    if not (into / DATABASE).is_file():
+        raise Damaged("it holds no database")
+
+
+def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, into: Path) -> None:
+    top, *rest = member.name.split("/")
+    if not (member.name == DATABASE or (top in TREES and rest)) or {"", ".", ".."} & set(rest):
+        raise Damaged(f"{member.name!r} has no place in one")
+    path = into / member.name
+    if member.isdir():
+        path.mkdir(parents=True, exist_ok=True)
+        return
+    if not (member.isfile() and (content := tar.extractfile(member))):
+        raise Damaged(f"{member.name!r} is neither a file nor a folder")
+    if member.size > shutil.disk_usage(into).free:
+        raise StationError(f"There is no room to unpack {member.name!r}. Free some disk space.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        shutil.copyfileobj(content, file)
+    path.chmod(member.mode & 0o777 | 0o600)
+    os.utime(path, (member.mtime, member.mtime))

@@ -1,0 +1,89 @@
+"""The queue's history, nudges that go missing, and a full disk."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from dbos import DBOS
+
+from bot.app import housekeeping
+from bot.store.tables import Task
+from tests.durability.support import never
+from tests.station import harness
+from tests.store.databases import on_both_databases
+from tests.support import OPENSTATION, need, until
+
+IN_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
+
+
+@on_both_databases
+async def test_finished_nudges_are_pruned_and_waiting_ones_are_not(station):
+    async def statuses():
+        return sorted(each.status for each in await DBOS.list_workflows_async())
+
+    await station.start()
+    await station.maya.says("@notes hello")
+    queue = station.live.station.queue
+    await station.live.station.db.write(queue.nudge, station.rows(Task)[0], delay=3600)
+    while await statuses() != ["DELAYED", "SUCCESS"]:
+        pass
+
+    await queue.prune()
+    assert await statuses() == ["DELAYED", "SUCCESS"]
+    await queue.prune(keep=timedelta(0))
+    assert await statuses() == ["DELAYED"]
+
+
+@on_both_databases
+async def test_a_nudge_whose_end_was_never_recorded_does_not_block_its_task(station, monkeypatch):
+    monkeypatch.setattr(housekeeping, "BEAT_SECONDS", 0.2)
+    await station.start()
+    thread = await station.maya.says("@notes one")
+    while not await DBOS.list_workflows_async(status="SUCCESS"):
+        pass
+    db = station.live.station.db
+    undo = f"UPDATE {'' if db.is_sqlite else 'dbos.'}workflow_status SET status = 'PENDING'"
+    await db.write(lambda tx: tx.connection().exec_driver_sql(undo))
+
+    await station.maya.says("two", thread)
+
+    assert thread.replies == ["Done.", "Done."]
+
+
+async def test_a_full_disk_is_named_corrupts_nothing_and_work_goes_on_once_there_is_room(
+    station, claude, monkeypatch, tmp_path
+):
+    need("unshare")
+    if subprocess.run([*IN_OWN_MOUNTS, "true"], check=False).returncode:
+        pytest.skip("needs user namespaces, to mount a small disk")
+    state = station.root / ".openstation/state"
+    state.mkdir(exist_ok=True)
+    on_a_small_disk = ["sh", "-c", 'mount -t tmpfs -o size=16m small "$0" && exec "$@"', str(state)]
+    monkeypatch.setattr(harness, "OPENSTATION", [*IN_OWN_MOUNTS, *on_a_small_disk, *OPENSTATION])
+    claude.will(stalled := never())
+    process = await station.spawn()
+    disk = Path(f"/proc/{process.pid}/root{state}")
+    before = await station.maya.begins("@notes before")
+    await until(lambda: claude.requests)
+
+    with suppress(OSError), (disk / "ballast").open("wb", buffering=0) as ballast:
+        while True:
+            ballast.write(bytes(os.statvfs(disk).f_bsize))
+    stalled.event.set()
+    during = await station.noor.begins("@notes during")
+    await until(lambda: "disk is full. Free some disk space." in process.log.read_text())
+    (disk / "ballast").unlink()
+    await until(lambda: before.replies and during.replies)
+
+    assert before.replies == during.replies == ["Done."]
+    process.send_signal(signal.SIGSTOP)
+    for file in disk.glob("openstation.db*"):
+        shutil.copy(file, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "openstation.db")) as copy:
+        assert copy.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
