@@ -1,7 +1,7 @@
 """What the station asks of the engine, and what it gets back. No SDK type crosses this line."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
@@ -42,7 +42,7 @@ class StationTool:
     name: str
     description: str
     schema: Mapping[str, Any]
-    run: Callable[[Mapping[str, Any]], Awaitable[str]]
+    run: Callable[[Mapping[str, Any]], Awaitable[str]] = field(compare=False)
 
 
 @dataclass(frozen=True)

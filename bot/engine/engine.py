@@ -1,20 +1,22 @@
-"""Runs turns on real Claude Code, each in a process of its own.
+"""Runs turns on real Claude Code.
 
-A process is prepared from the brief (`launch`), started (`process`, `pipe`), and made to confirm its
-settings. Then the `turn` runs, and the process and its files are removed. Only the stored transcript remains.
+A turn takes a process of its `kind` from the `pool`. A new one is prepared from the brief (`launch`), started
+(`process`, `pipe`), and made to confirm its settings. Then the `turn` runs. If it was answered, the process
+goes back to the pool. Otherwise it is removed with its files, and only the stored transcript remains.
 """
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from bot.engine import environment
 from bot.engine.contract import Ending, Host, Outcome, Request, Transcripts
 from bot.engine.endings import Halt
+from bot.engine.kind import Kind
 from bot.engine.launch import Machine
+from bot.engine.pool import Pool
 from bot.engine.process import Process
 from bot.engine.sandbox import sandbox_fault
 from bot.engine.scratch import TEMPORARY, sweep
@@ -33,8 +35,7 @@ class Engine:
         fault = sandbox_fault(environment.general(environ)["PATH"], state.resolve().parent.parent)
         self.warnings: tuple[str, ...] = (f"Bash is withheld: {fault}",) if fault else ()
         self._machine = Machine(state.resolve(), environ, (*secrets, TEMPORARY), has_sandbox=not fault)
-        self._transcripts = transcripts
-        self._running: set[Process] = set()
+        self._pool = Pool(self._machine, transcripts)
         with suppress(OSError):  # The first turn will meet the same error, and report it.
             sweep(self._machine.state)
 
@@ -49,35 +50,53 @@ class Engine:
         if request.budget is not None and request.budget <= 0:
             return Outcome(Ending.OVER_BUDGET, cause="The budget is spent.", bookmark=request.bookmark)
 
-        process = Process(request.brief, request.tools, self._machine, self._transcripts)
-        self._running.add(process)
         try:
-            await _unless_stopped(process.start(request.bookmark.session if request.bookmark else None), stop)
-            return await process.run(request, host, stop)
+            async with _unless_stopped(stop):
+                kind = Kind.of(request, self._machine.secrets)
+                process = await self._pool.take(kind, request.bookmark.session if request.bookmark else None)
+            return await self._serve(process, request, host, stop)
         except Halt as halt:
             return Outcome(halt.ending, cause=str(halt), bookmark=request.bookmark)
         except Exception as error:
             log.exception("Claude Code did not start.")
             return Outcome(Ending.FAILED, cause=f"{type(error).__name__}: {error}", bookmark=request.bookmark)
-        finally:
-            await process.close()
-            self._running.discard(process)
+
+    def refresh(self) -> None:
+        """End the idle processes, since the workspace has changed. None that is out of date would be used."""
+        self._pool.empty()
 
     async def close(self) -> None:
         """End every process. Turns that are still running fail."""
-        await asyncio.gather(*(process.close() for process in self._running))
+        await self._pool.close()
+
+    async def _serve(self, process: Process, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
+        outcome = None
+        try:
+            return (outcome := await process.run(request, host, stop))
+        finally:
+            if outcome and outcome.ending is Ending.ANSWERED and process.can_wait:
+                self._pool.keep(process)
+            else:
+                await self._pool.discard(process)
 
 
-async def _unless_stopped(start: Coroutine[Any, Any, None], stop: asyncio.Event) -> None:
-    starting, stopping = asyncio.create_task(start), asyncio.create_task(stop.wait())
-    try:
-        await asyncio.wait([starting, stopping], timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        starting.cancel()
-        stopping.cancel()
-        await asyncio.gather(starting, return_exceptions=True)
+@asynccontextmanager
+async def _unless_stopped(stop: asyncio.Event) -> AsyncIterator[None]:
+    async def cut_short(limit: asyncio.Timeout) -> None:
+        await stop.wait()
+        if not limit.expired():
+            limit.reschedule(0)
+
     if stop.is_set():
         raise Halt(Ending.STOPPED, "")
-    if starting.cancelled():
-        raise Halt(Ending.FAILED, f"Claude Code was not ready after {START_SECONDS} seconds.")
-    starting.result()
+    try:
+        async with asyncio.timeout(START_SECONDS) as limit:
+            watch = asyncio.create_task(cut_short(limit))
+            try:
+                yield
+            finally:
+                watch.cancel()
+    except TimeoutError:
+        if stop.is_set():
+            raise Halt(Ending.STOPPED, "") from None
+        raise Halt(Ending.FAILED, f"Claude Code was not ready after {START_SECONDS} seconds.") from None

@@ -14,13 +14,12 @@ import claude_agent_sdk
 from claude_agent_sdk import AgentDefinition, EffortLevel
 
 from bot.engine import environment
+from bot.engine.kind import Kind
 from bot.engine.scratch import TEMPORARY, Scratch
 from bot.engine.servers import STATION, outside_servers
-from bot.engine.skills import Skill, read_skills, with_skills, write_plugin
+from bot.engine.skills import Skill, with_skills, write_plugin
 from bot.policy import effective
-from bot.policy.model import Brief
 from bot.policy.tools import pattern_of, patterns_of
-from bot.policy.walls import Walls
 from bot.workspace.model import Charter
 
 CLAUDE = Path(claude_agent_sdk.__file__).resolve().parent / "_bundled" / "claude"
@@ -54,13 +53,12 @@ class Launch:
     has_outside_servers: bool
 
 
-def prepare(
-    brief: Brief, walls: Walls, machine: Machine, scratch: Scratch, *, has_station_tools: bool
-) -> Launch:
+def prepare(kind: Kind, machine: Machine, scratch: Scratch) -> Launch:
     def file(name: str, text: str) -> Path:
         (scratch.home / name).write_text(text, encoding="utf-8")
         return scratch.home / name
 
+    brief, walls, skills = kind.brief, kind.walls, kind.skills
     general = environment.general(machine.environ)
     access = environment.model_access(machine.environ, brief.provider)
     secret_names = environment.secret_names(access, general)
@@ -76,10 +74,9 @@ def prepare(
             tools.remove("Bash")
     settings = effective.settings(brief, walls, sandbox)
 
-    skills = read_skills(brief.root)
     write_plugin(scratch.home / "workspace", skills)
     outside = outside_servers(brief, machine.environ)
-    servers = {**outside, **({STATION: {"type": "sdk", "name": STATION}} if has_station_tools else {})}
+    servers = {**outside, **({STATION: {"type": "sdk", "name": STATION}} if kind.tools else {})}
     options = {
         "system-prompt-file": file("prompt.md", with_skills(brief.prompt, brief.charter.skills, skills)),
         "settings": file("settings.json", json.dumps(settings)),
@@ -100,6 +97,9 @@ def prepare(
         "TMPDIR": str(scratch.temporary),
         "CLAUDE_CODE_TMPDIR": str(scratch.temporary),
     }
+    if "ANTHROPIC_BASE_URL" in access:
+        # This line opens the system prompt and differs by conversation. Only Anthropic's own cache skips it.
+        env["CLAUDE_CODE_ATTRIBUTION_HEADER"] = "0"
     if not sandbox:
         env["CLAUDE_ENV_FILE"] = str(file("before-bash.sh", f"unset {' '.join(secret_names)}\n"))
     return Launch(
@@ -107,7 +107,7 @@ def prepare(
             str(CLAUDE),
             *_ALWAYS,
             *(f"--{name}={value}" for name, value in options.items() if value is not None),
-            *(f"--add-dir={folder}" for folder in walls.readable[1:] if folder.is_dir()),
+            *(f"--add-dir={folder}" for folder in kind.folders if folder != walls.space),
         ],
         env=env,
         settings=settings,

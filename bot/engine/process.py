@@ -1,8 +1,10 @@
-"""One Claude Code process. It is made for a brief, and serves turns one after another."""
+"""One Claude Code process. It serves turns of one kind, one after another."""
 
 import asyncio
+import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from claude_agent_sdk import (
@@ -15,54 +17,75 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from bot.engine.contract import Ending, Host, Outcome, Request, StationTool, ToolError, Transcripts
+from bot.engine.contract import Ending, Host, Outcome, Request, ToolError, Transcripts
 from bot.engine.endings import Halt
+from bot.engine.kind import Kind
 from bot.engine.launch import Launch, Machine, prepare
 from bot.engine.pipe import Frame, Pipe
 from bot.engine.scratch import Scratch
 from bot.engine.servers import STATION, station_server, tool_name
-from bot.engine.transcripts import restore
+from bot.engine.transcripts import Mirror
 from bot.engine.turn import Turn
 from bot.policy.effective import offers
-from bot.policy.model import Brief
-from bot.policy.walls import Walls
+
+RESET_SECONDS = 5
+MOST_TURNS = 200  # Claude Code's memory grows a little with each.
 
 _NO_TURN = "No turn is running."
 
+# A reset is known to undo all that these leave in a process. Any other tool, such as a shell, a page cache or
+# an operator's MCP server, may remember something, so its process never serves another conversation.
+_FORGETTABLE = re.compile(rf"Read|Glob|Grep|Edit|Write|Skill|mcp__{STATION}__.+")
+
 
 class Process:
-    def __init__(
-        self, brief: Brief, tools: Sequence[StationTool], machine: Machine, transcripts: Transcripts
-    ) -> None:
-        """Only the tools' names and schemas count here: each turn's request brings the handlers."""
-        self._brief, self._tools, self._machine, self._transcripts = brief, tools, machine, transcripts
+    def __init__(self, kind: Kind, machine: Machine, transcripts: Transcripts) -> None:
+        self.kind = kind
+        self.is_blank = True  # Whether it holds no conversation.
+        self._machine, self._transcripts = machine, transcripts
         self._scratch: Scratch | None = None
         self._pipe: Pipe | None = None
         self._client: ClaudeSDKClient | None = None
         self._turn: Turn | None = None
-        self._refusal = ""
+        self._turns = 0
+        self._called: set[str] = set()
+        self._idle_result: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
+
+    @property
+    def session(self) -> str:
+        return self._mirror.session
+
+    @property
+    def can_wait(self) -> bool:
+        return self._is_alive and self._turns < MOST_TURNS
+
+    @property
+    def can_forget(self) -> bool:
+        """Whether `forget` is safe. A hook could still be at work, and would not see a new session start."""
+        return not self.kind.brief.authority.hooks and all(map(_FORGETTABLE.fullmatch, self._called))
+
+    @property
+    def _is_alive(self) -> bool:
+        return bool(self._pipe and self._pipe.is_ready())
 
     async def start(self, session: str | None = None) -> None:
         """Get ready for a new conversation, or for a stored one. `close` must follow, even if this raises."""
-        self._walls = Walls.of(self._brief, self._machine.secrets)
-        self._walls.space.mkdir(parents=True, exist_ok=True)
-        id = session or str(uuid.uuid4())
-        scratch = self._scratch = Scratch(self._machine.state, id)
-        launch = prepare(
-            self._brief, self._walls, self._machine, scratch, has_station_tools=bool(self._tools)
-        )
-        if session and not await restore(self._transcripts, session, scratch.config, self._walls.space):
+        kind, id = self.kind, session or str(uuid.uuid4())
+        scratch = self._scratch = Scratch(self._machine.state)
+        self._mirror = Mirror(self._transcripts, scratch, id)
+        launch = self._launch = prepare(kind, self._machine, scratch)
+        if session and not await self._mirror.restore(kind.walls.space):
             raise Halt(Ending.LOST_SESSION, f"No transcript is stored for {session}.")
 
         which = [f"--resume={id}", "--await-initialize"] if session else [f"--session-id={id}"]
         command = [*launch.command, *which]
-        pipe = self._pipe = Pipe(command, launch.env, self._walls.space, scratch.home / "stderr", self._hear)
+        pipe = self._pipe = Pipe(command, launch.env, kind.walls.space, scratch.home / "stderr", self._hear)
         self._client = ClaudeSDKClient(self._options(launch), pipe)
         try:
             await self._client.connect()
         except ConnectionError as death:
-            if session and self._refusal:
-                raise Halt(Ending.LOST_SESSION, self._refusal) from death
+            if session and self._idle_result.done() and (errors := self._idle_result.result().get("errors")):
+                raise Halt(Ending.LOST_SESSION, "; ".join(errors)) from death
             raise
         if launch.has_outside_servers:
             await self._hide_tools_not_offered(pipe, launch)
@@ -70,10 +93,10 @@ class Process:
 
     async def run(self, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
         """Serve one turn. Only after one that was answered is the process fit for another."""
-        assert self._pipe and self._scratch, "The process has not started."
-        turn = self._turn = Turn(
-            request, host, self._pipe, self._walls, self._transcripts, self._scratch.config
-        )
+        assert self._pipe, "The process has not started."
+        self.is_blank = False
+        self._turns += 1
+        turn = self._turn = Turn(request, host, self._pipe, self.kind.walls, self._mirror)
         try:
             await turn.run(stop)
         except asyncio.CancelledError:
@@ -83,6 +106,24 @@ class Process:
             self._turn = None
             await turn.finish()
         return turn.outcome
+
+    async def can_continue(self, kind: Kind) -> bool:
+        """Whether it may serve its conversation's next turn."""
+        return kind == self.kind and await self._mirror.is_current() and await self._is_sound()
+
+    async def forget(self) -> bool:
+        """Be rid of the conversation that it holds, if any. False if that failed."""
+        assert self._pipe and self._scratch, "The process has not started."
+        if not await self._is_sound():
+            return False
+        if not self.is_blank:
+            with suppress(TimeoutError, OSError):
+                result = await asyncio.wait_for(self._clear(self._pipe), RESET_SECONDS)
+                if not result["is_error"] and result["session_id"] != self.session:
+                    await asyncio.to_thread(self._scratch.wipe, self.session)
+                    self._mirror.turn_to(result["session_id"])
+                    self.is_blank = True
+        return self.is_blank
 
     async def close(self) -> None:
         try:
@@ -95,21 +136,31 @@ class Process:
             if self._scratch:
                 await asyncio.to_thread(self._scratch.remove)
 
+    async def _is_sound(self) -> bool:
+        """A new process would start an MCP server again that has failed in this one."""
+        if self._pipe and self._launch.has_outside_servers:
+            with suppress(ConnectionError):
+                return all(server["status"] == "connected" for server in await _outside_servers(self._pipe))
+        return self._is_alive
+
+    async def _clear(self, pipe: Pipe) -> Frame:
+        self._idle_result = asyncio.get_running_loop().create_future()
+        await pipe.send({"type": "user", "message": {"role": "user", "content": "/clear"}})
+        return await self._idle_result
+
     def _options(self, launch: Launch) -> ClaudeAgentOptions:
         """What the SDK sends once the process is up. Everything else is in `launch.command`."""
+        tools = self.kind.tools
         hooks: dict[Any, list[HookMatcher]] = {
             "PreToolUse": [HookMatcher(hooks=[self._before_call], on_failure="block")],
             "PostToolBatch": [HookMatcher(hooks=[self._at_boundary], on_failure="block")],
         }
         return ClaudeAgentOptions(
-            system_prompt={
-                "type": "custom",
-                "prompt": "",
-                "snapshot": False,
-            },  # A resume takes today's prompt.
+            # Without a snapshot, a resume takes today's prompt.
+            system_prompt={"type": "custom", "prompt": "", "snapshot": False},
             hooks=hooks,
             can_use_tool=self._permit,
-            mcp_servers={STATION: station_server(self._tools, self._run_tool)} if self._tools else {},
+            mcp_servers={STATION: station_server(tools, self._run_tool)} if tools else {},
             agents=launch.subagents,
             skills=launch.skills,
             forward_subagent_text=True,  # Without it, the calls of a subagent's subagent go unreported.
@@ -118,16 +169,14 @@ class Process:
     async def _hide_tools_not_offered(self, pipe: Pipe, launch: Launch) -> None:
         """Claude Code offers all of a server's tools, except those that are denied by name."""
         while True:
-            servers = [
-                server for server in (await pipe.ask("mcp_status"))["mcpServers"] if server["name"] != STATION
-            ]
+            servers = await _outside_servers(pipe)
             if all(server["status"] != "pending" for server in servers):
                 break
             await asyncio.sleep(0.05)
         names = [
             tool_name(server["name"], tool["name"]) for server in servers for tool in server.get("tools", ())
         ]
-        if hidden := [name for name in names if not offers(self._brief, name)]:
+        if hidden := [name for name in names if not offers(self.kind.brief, name)]:
             permissions = launch.settings["permissions"]
             await pipe.ask(
                 "apply_flag_settings",
@@ -137,10 +186,13 @@ class Process:
     async def _hear(self, frame: Frame) -> None:
         if self._turn:
             await self._turn.hear(frame)
-        elif frame["type"] == "result":
-            self._refusal = "; ".join(frame.get("errors", ()))
+        elif frame["type"] == "transcript_mirror":
+            self._mirror.hold(frame)
+        elif frame["type"] == "result" and not self._idle_result.done():
+            self._idle_result.set_result(frame)
 
     async def _before_call(self, hook: Any, *_: object) -> Any:
+        self._called.add(hook["tool_name"])
         reason = await self._turn.before_call(hook) if self._turn else _NO_TURN
         denial = {
             "hookEventName": "PreToolUse",
@@ -163,6 +215,10 @@ class Process:
         if not self._turn:
             raise ToolError(_NO_TURN)
         return await self._turn.run_tool(name, input)
+
+
+async def _outside_servers(pipe: Pipe) -> list[Frame]:
+    return [server for server in (await pipe.ask("mcp_status"))["mcpServers"] if server["name"] != STATION]
 
 
 def _confirm(settings: Mapping[str, Any], report: Frame) -> None:

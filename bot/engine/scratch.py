@@ -1,8 +1,8 @@
 """The folders that one engine process keeps its files in, and the removal of those that a kill left."""
 
 import fcntl
-import hashlib
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -17,14 +17,26 @@ TEMPORARY = Path("/tmp").resolve() / f"openstation-{os.getuid()}"
 class Scratch:
     """Both folders stay locked while they are in use, which is how other stations know to leave them."""
 
-    def __init__(self, state: Path, session: str) -> None:
-        # Named for the conversation: if its paths changed, Claude Code would describe the sandbox afresh on
-        # every turn, at some 10 KB a time.
-        self._name = hashlib.sha256(session.encode()).hexdigest()[:8]
+    def __init__(self, state: Path) -> None:
         self._locks: dict[Path, int] = {}
         self.home = self._claim(state / "engine")
         self.temporary = self._claim(TEMPORARY)
         self.config = self.home / "config"
+
+    def adopt(self, text: str) -> str:
+        """Put these folders in the place of an earlier process's, wherever a text names those."""
+        for folder in (self.home, self.temporary):
+            parent = folder.parent.name
+            text = re.sub(rf"/{parent}/\w{{{len(folder.name)}}}\b", f"/{parent}/{folder.name}", text)
+        return text
+
+    def wipe(self, session: str) -> None:
+        """Remove all that is named after a conversation, and every temporary file. Sockets stay."""
+        for path in [*self.home.rglob(f"{session}*"), *self.temporary.rglob("*")]:
+            if path.is_file():
+                path.unlink()
+            elif path.name.startswith(session):
+                _remove(path)
 
     def remove(self) -> None:
         while self._locks:
@@ -34,11 +46,7 @@ class Scratch:
 
     def _claim(self, parent: Path) -> Path:
         with _locked(parent):
-            folder = parent / self._name
-            try:
-                folder.mkdir(mode=0o700)
-            except FileExistsError:
-                folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
+            folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
             self._locks[folder] = os.open(folder, os.O_RDONLY)
             fcntl.flock(self._locks[folder], fcntl.LOCK_EX)
         return folder

@@ -9,6 +9,7 @@ import logging
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,7 @@ def _read(file: Path) -> Skill:
     return Skill(header, f"Base directory for this skill: {file.parent}\n\n{body}")
 
 
+@lru_cache(maxsize=1024)  # Every turn reads the skills, to see whether they have changed.
 def _parse(header: str) -> dict[str, Any]:
     try:
         return dict(yaml.safe_load(header))

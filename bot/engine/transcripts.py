@@ -3,34 +3,78 @@
 import asyncio
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from claude_agent_sdk import project_key_for_directory
 
 from bot.engine.contract import Entry, Transcripts
+from bot.engine.pipe import Frame
+from bot.engine.scratch import Scratch
+
+# A conversation resumes just as well without these, so they wait for the next write that matters.
+_BOOKKEEPING = frozenset({"api-request-route", "atis-latch", "last-prompt", "mode", "queue-operation"})
 
 
-async def restore(transcripts: Transcripts, session: str, config: Path, space: Path) -> bool:
-    """Write a stored conversation where `--resume` looks. False if there is none to resume."""
-    if not re.fullmatch(r"[0-9a-f-]{36}", session):
-        return False
-    main = await transcripts.load(session, "")
-    if not has_conversation(main):
-        return False
-    project = config / "projects" / project_key_for_directory(space)
-    await asyncio.to_thread(_write, project / session, main)
-    for branch in await transcripts.branches(session):
-        if re.fullmatch(r"[\w-]+(/[\w-]+)*", branch):
-            await asyncio.to_thread(
-                _write, project / session / branch, await transcripts.load(session, branch)
-            )
-    return True
+class Mirror:
+    """Keeps the store in step with the one conversation that a process holds."""
 
+    def __init__(self, transcripts: Transcripts, scratch: Scratch, session: str) -> None:
+        self.session = session
+        self._transcripts, self._scratch = transcripts, scratch
+        self._held: dict[tuple[str, str], list[Entry]] = defaultdict(list)  # By session and branch.
+        self._length = 0  # Of the main branch in the store, as far as this process knows.
 
-def locate(file: str, config: Path) -> tuple[str, str]:
-    """The session and branch of `projects/<space>/<session>[/<branch>].jsonl`."""
-    _, session, *branch = Path(file).with_suffix("").relative_to(config / "projects").parts
-    return session, "/".join(branch)
+    async def restore(self, space: Path) -> bool:
+        """Write the stored conversation where `--resume` looks. False if there is none to resume."""
+        transcripts, session = self._transcripts, self.session
+        if not re.fullmatch(r"[0-9a-f-]{36}", session):
+            return False
+        main = await transcripts.load(session, "")
+        if not has_conversation(main):
+            return False
+        self._length = len(main)
+        stem = self._scratch.config / "projects" / project_key_for_directory(space) / session
+        await asyncio.to_thread(_write, stem, list(map(self._adopted, main)))
+        for branch in await transcripts.branches(session):
+            if re.fullmatch(r"[\w-]+(/[\w-]+)*", branch):
+                await asyncio.to_thread(_write, stem / branch, await transcripts.load(session, branch))
+        return True
+
+    def hold(self, frame: Frame) -> tuple[str, str]:
+        """Set entries aside: between turns the conversation is not this worker's to write to."""
+        file = Path(frame["filePath"]).with_suffix("")  # projects/<space>/<session>[/<branch>].jsonl
+        _, session, *branch = file.relative_to(self._scratch.config / "projects").parts
+        self._held[place := (session, "/".join(branch))] += frame["entries"]
+        return place
+
+    async def store(self, frame: Frame) -> tuple[str, list[Entry]]:
+        """Returns the branch, and the entries that are now stored."""
+        session, branch = self.hold(frame)
+        if session != self.session or all(entry["type"] in _BOOKKEEPING for entry in frame["entries"]):
+            return branch, []
+        entries = self._held.pop((session, branch))
+        await self._transcripts.append(session, branch, entries)
+        self._length += 0 if branch else len(entries)
+        return branch, entries
+
+    async def is_current(self) -> bool:
+        """False once another process has taken the conversation further, or it has been erased."""
+        return await self._transcripts.length(self.session) == self._length
+
+    def turn_to(self, session: str) -> None:
+        self.session, self._length = session, 0
+        self._held = defaultdict(list, {(session, ""): self._held[session, ""]})
+
+    def _adopted(self, entry: Entry) -> Entry:
+        """Claude Code describes its sandbox again, in 10 KB, if its own folders' names have changed.
+
+        It compares `content`, and sends `rendered`. That stays as it was, and so the prompt stays cached.
+        """
+        match entry:
+            case {"attachment": {"type": "sandbox_instructions", "content": str(text)} as attachment}:
+                return {**entry, "attachment": {**attachment, "content": self._scratch.adopt(text)}}
+        return entry
 
 
 def has_conversation(entries: list[Entry]) -> bool:

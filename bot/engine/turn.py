@@ -6,16 +6,15 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from bot.engine.calls import Calls
-from bot.engine.contract import Bookmark, Ending, Entry, Fate, Host, Outcome, Request, Transcripts, Verdict
+from bot.engine.contract import Bookmark, Ending, Entry, Fate, Host, Outcome, Request, Verdict
 from bot.engine.endings import ending_of
 from bot.engine.pipe import Frame, Pipe
 from bot.engine.servers import STATION
 from bot.engine.speech import Speech
-from bot.engine.transcripts import has_conversation, locate
+from bot.engine.transcripts import Mirror, has_conversation
 from bot.policy.effective import offers
 from bot.policy.walls import Walls
 
@@ -30,11 +29,8 @@ _PARKED = "This call has not run: it is waiting for approval. You will be told t
 
 
 class Turn:
-    def __init__(
-        self, request: Request, host: Host, pipe: Pipe, walls: Walls, transcripts: Transcripts, config: Path
-    ) -> None:
-        self._request, self._host, self._pipe = request, host, pipe
-        self._transcripts, self._config = transcripts, config
+    def __init__(self, request: Request, host: Host, pipe: Pipe, walls: Walls, mirror: Mirror) -> None:
+        self._request, self._host, self._pipe, self._mirror = request, host, pipe, mirror
         self._calls, self._speech = Calls(host, walls), Speech(host)
         self._session = request.bookmark.session if request.bookmark else None
         self._began = asyncio.Event()
@@ -90,7 +86,7 @@ class Turn:
         with self._failing_closed():
             match frame:
                 case {"type": "transcript_mirror"}:
-                    await self._store(*locate(frame["filePath"], self._config), frame["entries"])
+                    await self._note_stored(*await self._mirror.store(frame))
                 case {"type": "stream_event", "parent_tool_use_id": None}:
                     self._speech.stream(frame["event"])
                 case {"type": "assistant", "error": str(kind), "parent_tool_use_id": None}:
@@ -113,12 +109,11 @@ class Turn:
                     if self._ending or not self._in_line:
                         self._result.set_result(frame)
 
-    async def _store(self, session: str, branch: str, entries: list[Entry]) -> None:
-        await self._transcripts.append(session, branch, entries)
+    async def _note_stored(self, branch: str, entries: list[Entry]) -> None:
         # A bookmark handed out any sooner would, after a kill, name a conversation that was never stored.
         if not self._session and not branch and has_conversation(entries):
-            self._session = session
-            await self._begin(Bookmark(session))
+            self._session = self._mirror.session
+            await self._begin(Bookmark(self._session))
         for entry in entries:
             for use in _uses(entry["message"]) if entry["type"] == "assistant" else ():
                 self._stored[use["id"]].set()

@@ -120,7 +120,7 @@ class ScriptedModel:
         self.otherwise: Step = "Done."
         self.usage = {"input_tokens": 10, "output_tokens": 5}  # Reported for each response.
         self.requests: list[ModelRequest] = []
-        self._steps: deque[Step] = deque()
+        self.script: deque[Step] = deque()
 
     @property
     def env(self) -> dict[str, str]:
@@ -128,7 +128,7 @@ class ScriptedModel:
 
     def will(self, *steps: Step) -> None:
         """Queue one response for each coming request."""
-        self._steps.extend(steps)
+        self.script.extend(steps)
 
     async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
@@ -160,7 +160,7 @@ class ScriptedModel:
         step: Step = "OK"
         if not _is_side_request(request):
             self.requests.append(request)
-            step = self._steps.popleft() if self._steps else self.otherwise
+            step = self.script.popleft() if self.script else self.otherwise
         reply = _Reply(http, request, self.usage)
         with suppress(ConnectionError):  # The engine was stopped part-way.
             return await reply.play(step)

@@ -1,7 +1,8 @@
 """A workspace on disk, a real engine and a scripted model, with a host that writes down what it hears."""
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -76,6 +77,8 @@ class Rig:
         self.state, self.space = self.root / ".openstation/state", self.root / "spaces/eng"
         self.environ = clean_env(self.home, **model.env)
         self.engines = []
+        self.shared = None  # An engine for every turn.
+        self.reuses_processes = False
 
     def write(self, path, text):
         """A relative path starts at the workspace."""
@@ -104,9 +107,21 @@ class Rig:
         return self.engines[-1]
 
     async def run(self, brief=None, prompt="Hello.", *, host=None, stop=None, engine=None, **more):
-        """Each turn gets a new engine, as after a restart."""
+        """Unless it is given one, each turn gets a new engine, as after a restart."""
         request = Request(brief or self.brief(), prompt, **more)
-        return await (engine or self.engine()).run(request, host or Listener(), stop or asyncio.Event())
+        async with AsyncExitStack() as stack:
+            if not (engine := engine or self.shared):
+                stack.push_async_callback((engine := self.engine()).close)
+            if self.reuses_processes:
+                await self._warm(engine, request)
+            return await engine.run(request, host or Listener(), stop or asyncio.Event())
+
+    async def _warm(self, engine, request):
+        """Leave the engine with a process that has served another conversation."""
+        script, self.model.script = self.model.script, deque()
+        await engine.run(replace(request, prompt="Earlier.", bookmark=None), Listener(), asyncio.Event())
+        self.model.requests.pop()
+        self.model.script = script
 
     async def attempt(self, brief, *steps, host=None, **more):
         """Play the steps in one turn, and return the host that heard it."""

@@ -6,9 +6,7 @@ import uuid
 
 import pytest
 
-from bot.engine.contract import Bookmark, Ending, Fate, Request, StationTool, ToolError
-from bot.engine.launch import Machine
-from bot.engine.process import Process
+from bot.engine.contract import Bookmark, Ending, Fate, StationTool, ToolError
 from bot.scenarios.scripted import Fail, Use
 from tests.engine.rig import Listener, charter, delegate, read, write
 from tests.support import need
@@ -198,29 +196,6 @@ async def test_station_tools_answer_and_only_their_refusals_reach_the_model(rig,
     assert host.fates == [Fate.RAN, Fate.FAILED, Fate.FAILED, Fate.DENIED]
     assert host.outputs[:2] == ["Filed Launch.", "That title is taken."]
     assert "hunter2" not in rig.seen
-
-
-async def test_one_process_serves_turns_with_different_hosts_and_handlers(rig, model):
-    def answering(text):
-        return [tool("file", lambda input: asyncio.sleep(0, text))]
-
-    brief = rig.brief(allow=("mcp__station__file",))
-    process = Process(brief, answering("unused"), Machine(rig.state, rig.environ, (), False), rig.transcripts)
-    outcomes, bookmark = [], None
-    try:
-        await process.start()
-        for text in ("one", "two"):
-            model.will(Use("mcp__station__file", {"title": "Launch"}), text)
-            host = Listener()
-            outcomes.append(
-                await process.run(Request(brief, "Go.", bookmark, answering(text)), host, asyncio.Event())
-            )
-            bookmark = outcomes[-1].bookmark
-            assert (host.outputs, host.pieces) == ([text], [text])
-    finally:
-        await process.close()
-
-    assert outcomes[1].cost == pytest.approx(outcomes[0].cost)
 
 
 async def test_turns_run_side_by_side_without_mixing(rig, model):

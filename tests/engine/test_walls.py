@@ -41,6 +41,11 @@ def outside_the_temporary_folder(monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(TEMPORARY))
 
 
+@pytest.fixture(autouse=True, params=["new process", "reused process"])
+def age(request, rig):
+    rig.reuses_processes = request.param == "reused process"
+
+
 @pytest.fixture
 def closed(rig):
     """Files that no turn may see, checked afterwards to be unseen and unchanged."""

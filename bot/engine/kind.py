@@ -1,0 +1,29 @@
+"""What two turns must have in common to be served by one process."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from bot.engine.contract import Request, StationTool
+from bot.engine.skills import Skill, read_skills
+from bot.policy.model import Brief
+from bot.policy.walls import Walls
+
+
+@dataclass(frozen=True)
+class Kind:
+    """All that a process takes in when it starts, and cannot be told afterwards."""
+
+    brief: Brief
+    tools: tuple[StationTool, ...]  # Their handlers are not compared: each turn brings its own.
+    walls: Walls
+    folders: Mapping[Path, int]  # The open folders that exist, with their inodes.
+    skills: Mapping[str, Skill]
+
+    @classmethod
+    def of(cls, request: Request, secrets: Iterable[Path]) -> Self:
+        walls = Walls.of(request.brief, secrets)
+        walls.space.mkdir(parents=True, exist_ok=True)
+        folders = {folder: folder.stat().st_ino for folder in walls.readable if folder.is_dir()}
+        return cls(request.brief, tuple(request.tools), walls, folders, read_skills(request.brief.root))
