@@ -54,12 +54,15 @@ def explain(
     person: str | None = None,
     channel: str = REPL,
     environment: Mapping[str, str],
+    fallback_profile: str | None = None,
 ) -> Explanation:
+    """Without a `fallback_profile`, the role names it, as `--as` does in the REPL."""
     chosen = choose_agent(workspace, agent=agent, channel=channel)
     speaker = at_keyboard(workspace, role=role, person=person, name=role)
     location = locate(workspace, Place(REPL, channel))
     assert location, "Choosing the agent checks the channel."
-    turn = brief(workspace, agent=chosen, fallback_profile=role, location=location, speaker=speaker)
+    fallback = fallback_profile or role
+    turn = brief(workspace, agent=chosen, fallback_profile=fallback, location=location, speaker=speaker)
 
     tracer = _Tracer(workspace, chosen, location, speaker, turn)
     tracer.admission()

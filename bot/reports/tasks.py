@@ -1,9 +1,12 @@
 """Tasks, and the trace of one: from its event, through the routing decision and each turn, to the post."""
 
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sqlmodel import col, func, select
+from sqlalchemy.orm import defer
+from sqlmodel import col, func, or_, select, true
 
 from bot.domain.errors import StationError
 from bot.domain.text import one_line
@@ -34,38 +37,41 @@ def no_such_task(id: str, *, is_ambiguous: bool = False) -> StationError:
     return StationError(f"{cause} {id!r}. `openstation tasks list` shows their ids.")
 
 
-def trace(tx: Tx, task: Task) -> Json:
-    def rows(table: Any, order: Any) -> Any:
-        return tx.exec(select(table).where(table.task == task.id).order_by(order)).all()
+def trace(tx: Tx, task: Task, *, last: int | None = None, width: int = 100) -> Json:
+    """With `last`, only that many of the newest turns, posts and so on. Texts are cut to `width`."""
 
-    mail, posts = rows(Mail, Mail.id), rows(Post, Post.id)
-    calls = [event for event in rows(Event, Event.id) if event.kind == "tool"]
-    turns = [
-        {
-            **turn.model_dump(include={"id", "phase", "ending", "cost", "started", "ended"}),
-            "speaker": turn.account,
-            "attempts": turn.attempt,
-            "mail": [_letter(letter) for letter in mail if letter.turn == turn.id],
-            "calls": [
-                {"tool": call.subject, "result": call.result}
-                for call in calls
-                if turn.started <= call.at <= (turn.ended or call.at)
-            ],
-        }
-        for turn in rows(Turn, Turn.started)
-    ]
-    children = tx.exec(select(Task).where(Task.parent == task.id).order_by(col(Task.created))).all()
+    def newest(query: Any, order: Any) -> list[Any]:
+        return list(reversed(tx.exec(query.order_by(order.desc()).limit(last)).all()))
+
+    own_mail = select(Mail).filter_by(task=task.id).order_by(col(Mail.id))
+    own_calls = select(Event).filter_by(task=task.id, kind="tool").order_by(col(Event.id))
+    turns = newest(select(Turn).filter_by(task=task.id), col(Turn.started))
+    mail, calls = defaultdict(list), defaultdict(list)
+    shown = or_(col(Mail.turn).is_(None), col(Mail.turn).in_([turn.id for turn in turns])) if last else true()
+    for letter in tx.exec(own_mail.where(shown)):
+        mail[letter.turn].append(_letter(letter, width))
+    for call in tx.exec(own_calls.where(Event.at >= turns[0].started)) if turns else ():
+        during = turns[bisect(turns, call.at, key=lambda turn: turn.started) - 1]
+        calls[during.id].append({"tool": call.subject, "result": call.result})
+    opening = (letter.signal for letter in tx.exec(own_mail.limit(200)))  # Fetched history comes first.
+    posts = select(Post).filter_by(task=task.id).options(defer(Post.file_content))  # type: ignore[arg-type]
+    children = newest(select(Task).filter_by(parent=task.id), col(Task.created))
     return _summary(task) | {
-        "link": next((letter.signal.link for letter in mail if letter.signal.id == task.signal), None),
+        "link": next((signal.link for signal in opening if signal.id == task.signal), None),
         "result": task.result,
-        "turns": turns,
-        "waiting": [_letter(letter) for letter in mail if not letter.turn],
+        "turns": [
+            turn.model_dump(include={"id", "phase", "ending", "cost", "started", "ended"})
+            | {"speaker": turn.account, "attempts": turn.attempt}
+            | {"mail": mail[turn.id], "calls": calls[turn.id]}
+            for turn in turns
+        ],
+        "waiting": mail[None],
         "approvals": [
             each.model_dump(include={"id", "tool", "decision", "decider"})
-            for each in rows(Approval, Approval.created)
+            for each in newest(select(Approval).filter_by(task=task.id), col(Approval.created))
         ],
-        "posts": [_post(post) for post in posts],
-        "children": [trace(tx, child) for child in children],
+        "posts": [_post(post, width) for post in newest(posts, col(Post.id))],
+        "children": [trace(tx, child, last=last, width=width) for child in children],
     }
 
 
@@ -91,14 +97,14 @@ def _summary(task: Task) -> Json:
     }
 
 
-def _letter(mail: Mail) -> Json:
-    return {"kind": mail.kind, "from": mail.signal.author.name, "text": one_line(mail.signal.text, 100)}
+def _letter(mail: Mail, width: int) -> Json:
+    return {"kind": mail.kind, "from": mail.signal.author.name, "text": one_line(mail.signal.text, width)}
 
 
-def _post(post: Post) -> Json:
-    text = post.file_name or (f"card for {post.card.tool}" if post.card else one_line(post.markdown, 100))
+def _post(post: Post, width: int) -> Json:
+    text = post.file_name or (f"card for {post.card.tool}" if post.card else one_line(post.markdown, width))
     messages = [slot.message for slot in post.slots if slot.message]
-    return {"state": post.state, "text": text, "messages": messages, "error": post.error}
+    return {"state": post.state, "at": post.created, "text": text, "messages": messages, "error": post.error}
 
 
 def _drawn_turn(turn: Json) -> Iterator[str]:

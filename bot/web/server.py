@@ -1,45 +1,81 @@
-"""The web port: a health check, and the route for platforms that call in."""
+"""Every route, and the port that serves them."""
 
-import asyncio
 import errno
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
+from pathlib import Path
 
 from aiohttp import web
-from sqlmodel import select
 
 from bot.app.running import Running
 from bot.domain.connector import TakesWebhooks
 from bot.domain.errors import StationError
+from bot.web import access, api, console, health, login, metrics, notebook, responses
+from bot.web.source import SOURCE, Source
 from bot.workspace.manifest import Web
 
 log = logging.getLogger(__name__)
+
+_STATIC = Path(__file__).with_name("static")
+_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @asynccontextmanager
 async def web_server(live: Running, port: int | None) -> AsyncIterator[str]:
     """Yields its address. `port` is the one from the command line, if any."""
-    manifest = live.station.workspace.manifest
-    app = web.Application()
-    app.router.add_get("/healthz", partial(_health, live))
-    for connector in live.connectors:
-        if isinstance(connector, TakesWebhooks) and connector.route:
-            app.router.add_post(connector.route, connector.handle)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    config, key = live.station.workspace.manifest.web, access.Key(live.station.environ)
+    runner = web.AppRunner(_application(live, key), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
-        await _bind(runner, manifest.web, port)
-        host = manifest.web.host
-        address = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-        log.info("Listening on %s", address)
+        await _bind(runner, config, port)
+        bound = runner.addresses[0][1]
+        log.info("Listening on %s", _address(config.host, bound))
+        address = _address(_ANY_ADDRESS.get(config.host, config.host), bound)
+        key.announce(address)
         yield address
     finally:
         await runner.cleanup()
 
 
+def _application(live: Running, key: access.Key) -> web.Application:
+    app = web.Application(middlewares=[responses.explain_errors, access.guard])
+    app.on_response_prepare.append(responses.add_headers)
+    app[SOURCE], app[access.KEY], app[health.HEALTH] = Source(live.station), key, health.Health(live)
+    webhooks = [each for each in live.connectors if isinstance(each, TakesWebhooks)]
+    open_routes = app.add_routes(
+        [
+            web.get("/healthz", health.healthz),
+            web.get("/login", login.follow_link),
+            web.post("/login", login.submit_form),
+            web.post("/logout", login.sign_out),
+            web.static("/static", _STATIC),
+            # Each checks its own signature, and sets its own limit on the body.
+            *(web.post(each.route, each.handle) for each in webhooks if each.route),
+        ]
+    )
+    app[access.OPEN] = frozenset(route.resource for route in open_routes)
+    app.add_routes(
+        [
+            web.get("/metrics", metrics.metrics),
+            web.get("/api/agents", api.agents),
+            web.get("/api/tasks", api.tasks),
+            web.get("/api/tasks/{id}", api.task),
+            web.get("/", console.tasks),
+            web.get("/tasks/{id}", console.task),
+            web.get("/approvals", console.approvals),
+            web.get("/spend", console.spend),
+            web.get("/access", console.access),
+            web.get("/access/explain", console.explanation),
+            web.get("/notes", notebook.search),
+            web.get(r"/notes/{space:(?:_private/)?[^/]+}/{path:[\s\S]+}", notebook.note),
+        ]
+    )
+    return app
+
+
 async def _bind(runner: web.AppRunner, config: Web, port: int | None) -> None:
+    """A port that the operator chose is one that something else relies on, so no other will do."""
     wanted = config.port if port is None else port
     try:
         await web.TCPSite(runner, config.host, wanted).start()
@@ -50,22 +86,9 @@ async def _bind(runner: web.AppRunner, config: Web, port: int | None) -> None:
                 f"Cannot listen on {config.host}:{wanted}: {error.strerror}. "
                 "Change `web` in openstation.yaml, or pass --port."
             ) from None
-        log.warning("Port %d is taken, so another is used.", wanted)
         await web.TCPSite(runner, config.host, 0).start()
+        log.warning("Port %d is taken, so port %d is used instead.", wanted, runner.addresses[0][1])
 
 
-async def _health(live: Running, _: web.Request) -> web.Response:
-    checks: dict[str, bool] = {"database": await _database_answers(live)}
-    for connector in live.connectors:
-        intake = live.intakes.get(connector.platform)
-        checks[connector.platform] = bool(intake and intake.is_connected)
-    is_well = all(checks.values())
-    return web.json_response({"ok": is_well, "checks": checks}, status=200 if is_well else 503)
-
-
-async def _database_answers(live: Running) -> bool:
-    try:
-        await asyncio.wait_for(live.station.db.read(lambda tx: tx.exec(select(1)).one()), 2)
-    except TimeoutError:
-        return False
-    return live.presence.is_vouched_for  # A full disk fails only writes.
+def _address(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

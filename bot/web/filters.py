@@ -1,0 +1,50 @@
+"""How the console's templates write times, money and other people's text."""
+
+import unicodedata
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from bot.domain.clock import now
+
+
+def duration(length: timedelta) -> str:
+    seconds = max(int(length.total_seconds()), 0)
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{seconds // size} {unit}"
+    return f"{seconds} s"
+
+
+def ago(moment: datetime) -> str:
+    age = now() - moment
+    return "just now" if age < timedelta(minutes=1) else f"{duration(age)} ago"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def revealed(code: str) -> str:
+    """With invisible characters spelled out, since they can make a command read as another."""
+    return "".join(ascii(each)[1:-1] if unicodedata.category(each) == "Cf" else each for each in code)
+
+
+def unmarked(snippet: str) -> str:
+    """The words of a line of Markdown."""
+    from markdown_it import MarkdownIt
+
+    [line] = MarkdownIt("js-default").parseInline(snippet)
+    return "".join(token.content for token in line.children or ())
+
+
+def is_web_address(address: str | None) -> bool:
+    return (address or "").lower().startswith(("https://", "http://"))
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    each.__name__: each for each in (duration, ago, dollars, counted, revealed, unmarked, is_web_address)
+}

@@ -1,0 +1,58 @@
+"""A browser's way in. It trades the token for a cookie, and is sent on to an address without the token."""
+
+import re
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+
+from bot.web.access import KEY, SESSION_SECONDS, cookie_name
+from bot.web.render import page
+
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_LONGEST_FORM = 16_384
+
+
+async def follow_link(request: web.Request) -> web.Response:
+    if "token" not in request.query:
+        return await form(request, "/")
+    return await _sign_in(request, request.query["token"], "/")
+
+
+async def submit_form(request: web.Request) -> web.Response:
+    body = await request.clone(client_max_size=_LONGEST_FORM).read()
+    fields = dict(parse_qsl(body.decode(errors="replace")))
+    wanted = fields.get("next", "")
+    return await _sign_in(request, fields.get("token", ""), wanted if _LOCAL_PATH.fullmatch(wanted) else "/")
+
+
+async def sign_out(request: web.Request) -> web.Response:
+    response = _go_to("/login")
+    response.del_cookie(cookie_name(request))
+    return response
+
+
+async def form(request: web.Request, onward: str, *, was_refused: bool = False) -> web.Response:
+    is_made_up = request.app[KEY].is_made_up
+    return await page(request, "login", onward=onward, was_refused=was_refused, is_made_up=is_made_up)
+
+
+async def _sign_in(request: web.Request, token: str, onward: str) -> web.Response:
+    key = request.app[KEY]
+    if not key.fits(token):
+        response = await form(request, onward, was_refused=True)
+        response.set_status(401)
+        return response
+    response = _go_to(onward)
+    response.set_cookie(
+        cookie_name(request),
+        key.new_session(),
+        max_age=SESSION_SECONDS,
+        httponly=True,
+        samesite="Lax",  # With Strict, the login link would fail when clicked in a log viewer.
+        secure=request.headers.get("X-Forwarded-Proto", "").startswith("https"),
+    )
+    return response
+
+
+def _go_to(path: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": path})

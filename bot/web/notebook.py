@@ -1,0 +1,93 @@
+"""The console's pages on notes."""
+
+import asyncio
+import os
+from datetime import UTC, datetime
+from typing import cast
+from urllib.parse import quote
+
+from aiohttp import web
+
+from bot.notes import Notes
+from bot.notes.model import Hit, NoteError, State
+from bot.notes.note import Note
+from bot.web.parameters import one_of
+from bot.web.render import page
+from bot.web.source import SOURCE
+from bot.workspace import Workspace
+from bot.workspace.model import SPACES
+
+_HITS = 50
+_RELATIONS = ("supersedes", "superseded_by")
+
+
+async def search(request: web.Request) -> web.Response:
+    """A private folder is searched only when it is asked for."""
+    station = request.app[SOURCE].station
+    shared, private = list(station.workspace.manifest.spaces), await _private_folders(station.workspace)
+    query, space = request.query.get("q", ""), request.query.get("space", "")
+    state = one_of(request, "state", ("open", "closed"))
+    if space and space not in (*shared, *private):
+        raise _no_such_space(space)
+    try:
+        hits = await asyncio.to_thread(_search, station.notes, [space] if space else shared, query, state)
+    except NoteError as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
+    choices = {"query": query, "space": space, "state": state, "shared": shared, "private": private}
+    return await page(request, "notes", hits=hits, is_full=len(hits) == _HITS, **choices)
+
+
+async def note(request: web.Request) -> web.Response:
+    from bot.web.markdown import to_html
+
+    station, space, path = (
+        request.app[SOURCE].station,
+        request.match_info["space"],
+        request.match_info["path"],
+    )
+    if space not in (*station.workspace.manifest.spaces, *await _private_folders(station.workspace)):
+        raise _no_such_space(space)
+    try:
+        text = await asyncio.to_thread(station.notes.read, space, path)
+    except NoteError as error:
+        raise web.HTTPNotFound(text=str(error)) from None
+    found = await asyncio.to_thread(Note.parse, path, station.secrets.redact(text))
+
+    def link_to(link: str) -> str | None:
+        targets = sorted(target for target in found.targets(link) if not target.startswith("../"))
+        folder = station.workspace.root / SPACES / space
+        return next((_address(space, each) for each in targets if os.path.lexists(folder / each)), None)
+
+    return await page(
+        request,
+        "note",
+        space=space,
+        note=found,
+        written=found.written and datetime.fromtimestamp(found.written, UTC),
+        related={key: [(link, link_to(link)) for link in found.texts(key)] for key in _RELATIONS},
+        body=await asyncio.to_thread(to_html, found.body, link_to, station.secrets),
+    )
+
+
+def _search(notes: Notes, spaces: list[str], query: str, state: str | None) -> list[tuple[str, str, Hit]]:
+    """Each hit with its space and its address."""
+    if not spaces:
+        return []
+    home, found = spaces[0], []
+    for hit in notes.search(home, query, reads=spaces, state=cast(State | None, state), limit=_HITS):
+        space, path = hit.path.split("/", 2)[1:] if hit.path.startswith("../") else (home, hit.path)
+        found.append((space, _address(space, path), hit))
+    return found
+
+
+def _address(space: str, path: str) -> str:
+    return quote(f"/notes/{space}/{path}")
+
+
+async def _private_folders(workspace: Workspace) -> list[str]:
+    folders = (workspace.root / SPACES).glob("_private/*/")
+    return await asyncio.to_thread(sorted, (f"_private/{folder.name}" for folder in folders))
+
+
+def _no_such_space(name: str) -> web.HTTPNotFound:
+    return web.HTTPNotFound(text=f"There is no space {name!r}. The notes page lists them.")

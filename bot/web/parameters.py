@@ -1,0 +1,39 @@
+"""Reading an address. What is out of bounds is refused with what would do."""
+
+from collections.abc import Collection
+
+from aiohttp import web
+
+from bot.domain.errors import StationError
+from bot.domain.text import printable
+from bot.reports.tasks import Json, find, trace
+from bot.store.database import Tx
+from bot.web.source import SOURCE
+
+TRACED = 50  # Of a task's turns, posts and children, this many of the newest are shown.
+_TRACED_CHARACTERS = 600
+
+
+def one_of(request: web.Request, name: str, choices: Collection[str]) -> str | None:
+    value = request.query.get(name)
+    if value and value not in choices:
+        raise web.HTTPBadRequest(text=f"`{name}` must be one of: {', '.join(choices)}.")
+    return value or None
+
+
+def number(request: web.Request, name: str, *, default: int, most: int) -> int:
+    value = request.query.get(name) or str(default)
+    if not (value.isdecimal() and len(value) < 10 and 1 <= int(value) <= most):
+        raise web.HTTPBadRequest(text=f"`{name}` must be a whole number from 1 to {most}.")
+    return int(value)
+
+
+async def traced_task(request: web.Request) -> Json:
+    def traced(tx: Tx) -> Json:
+        task = find(tx, printable(request.match_info["id"]))
+        return trace(tx, task, last=TRACED, width=_TRACED_CHARACTERS)
+
+    try:
+        return await request.app[SOURCE].read(traced)
+    except StationError as error:
+        raise web.HTTPNotFound(text=str(error)) from None

@@ -1,0 +1,75 @@
+"""Values into JSON and pages. Every string passes through here, and loses any known secret on the way."""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import date
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from aiohttp import web
+
+from bot.domain.secrets import Secrets
+from bot.domain.text import printable
+from bot.web.filters import FILTERS
+from bot.web.health import HEALTH
+from bot.web.source import SOURCE
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from jinja2.runtime import Context
+
+
+def as_json(request: web.Request, value: object) -> web.Response:
+    return web.json_response(_plain(value, request.app[SOURCE].station.secrets))
+
+
+async def page(request: web.Request, template: str, **values: object) -> web.Response:
+    station = request.app[SOURCE].station
+    values |= {
+        "secrets": station.secrets,
+        "workspace": station.workspace.root.name,
+        "connectors": request.app[HEALTH].connectors(),
+    }
+    html = await asyncio.to_thread(lambda: _templates().get_template(f"{template}.html").render(values))
+    return web.Response(text=html, content_type="text/html")
+
+
+@cache
+def _templates() -> "Environment":
+    import jinja2
+    from markupsafe import Markup
+
+    @jinja2.pass_context
+    def finalize(context: "Context", value: object) -> object:
+        if value is None:
+            return ""
+        return value if isinstance(value, Markup) else printable(_redacted(str(value), context["secrets"]))
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("bot.web"),
+        autoescape=True,
+        finalize=finalize,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= FILTERS
+    return templates
+
+
+def _plain(value: object, secrets: Secrets) -> Any:
+    match value:
+        case str():
+            return _redacted(value, secrets)
+        case date():
+            return value.isoformat()
+        case Mapping():
+            return {key: _plain(each, secrets) for key, each in value.items()}
+        case list() | tuple():
+            return [_plain(each, secrets) for each in value]
+    return value
+
+
+def _redacted(text: str, secrets: Secrets) -> str:
+    """A text that was cut short may have been cut inside a secret."""
+    return secrets.redact_unfinished(text[:-1]) + "…" if text.endswith("…") else secrets.redact(text)

@@ -1,0 +1,37 @@
+"""The running station, as handlers read it."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from aiohttp import web
+
+from bot.store.database import Tx
+from bot.turns.station import Station
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 5.0  # Half of Prometheus's default timeout for a scrape.
+
+
+class DatabaseAway(web.HTTPServiceUnavailable):
+    def __init__(self) -> None:
+        super().__init__(text="The database does not answer. The station's log says why.")
+
+
+class Source:
+    def __init__(self, station: Station) -> None:
+        self.station = station
+        self._reading = asyncio.Lock()
+
+    async def read(self, query: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """One at a time, which leaves a reader free for the station's own work. It waits for no outage."""
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS), self._reading:
+                return await self.station.db.read(query, *args, **kwargs)
+        except TimeoutError:
+            raise DatabaseAway from None
+
+
+SOURCE = web.AppKey("source", Source)
