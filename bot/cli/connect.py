@@ -1,5 +1,120 @@
-"""`openstation connect`."""
+"""`openstation connect slack` and `openstation connect discord`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-app = typer.Typer()
+from bot.cli.common import AsJson, print_json, workspace_root
+from bot.domain.errors import StationError
+from bot.domain.text import printable
+
+if TYPE_CHECKING:
+    from bot.connectors.installation import Installer
+    from bot.workspace import Workspace
+
+app = typer.Typer(help="Set up Slack or Discord. Tokens are asked for, or read from the environment or .env.")
+
+Channels = Annotated[
+    list[str] | None,
+    typer.Option("--channel", metavar="NAME", help="Answer here: a name, an id or dm. May be repeated."),
+]
+Admin = Annotated[str | None, typer.Option(metavar="ID", help="The user id of whoever becomes an admin.")]
+
+SLACK_STEPS = """\
+{manifest}
+1. Create the app from the manifest above. This link fills it in:
+
+{link}
+
+2. Under Install App, install it and copy the Bot User OAuth Token (xoxb-...).
+3. Under Basic Information, {listening}.
+"""
+SLACK_LISTENING = {
+    "socket": "generate an App-Level Token (xapp-...) with the scope connections:write",
+    "http": "copy the Signing Secret. Once `serve` runs, put its address in both Request URLs",
+}
+DISCORD_STEPS = """\
+1. Choose New Application at https://discord.com/developers/applications
+2. On its Installation page, set Install Link to None.
+3. On its Bot page, turn off Public Bot and turn on Message Content Intent.
+4. There too, press Reset Token and copy the token. With it, this command makes the invite link.
+"""
+
+
+@app.command()
+def slack(
+    context: typer.Context, channels: Channels = None, admin: Admin = None, as_json: AsJson = False
+) -> None:
+    """Create a Slack app, and have the workspace answer there."""
+    import yaml
+
+    from bot.connectors.slack.setup import SlackInstaller, app_manifest, creation_link
+    from bot.policy.selection import default_agent
+    from bot.workspace import load
+
+    workspace = load(workspace_root(context))
+    config = workspace.manifest.slack
+    manifest = app_manifest(default_agent(workspace) or next(iter(workspace.manifest.agents)), config)
+    link = creation_link(manifest)
+    guide = SLACK_STEPS.format(
+        manifest=yaml.safe_dump(manifest, sort_keys=False), link=link, listening=SLACK_LISTENING[config.mode]
+    )
+    report = {"manifest": manifest, "link": link}
+    _connect(workspace, SlackInstaller(config), channels, admin, report if as_json else guide)
+
+
+@app.command()
+def discord(
+    context: typer.Context, channels: Channels = None, admin: Admin = None, as_json: AsJson = False
+) -> None:
+    """Create a Discord bot, and have the workspace answer there, with everyone as a guest."""
+    from bot.connectors.discord.access import INTENTS
+    from bot.connectors.discord.setup import DiscordInstaller
+    from bot.workspace import load
+
+    workspace = load(workspace_root(context))
+    report = {"intents": [name for name, is_on in INTENTS if is_on]}
+    installer = DiscordInstaller(workspace.manifest.discord)
+    _connect(workspace, installer, channels, admin, report if as_json else DISCORD_STEPS)
+
+
+class _Keyboard:
+    def tell(self, text: str) -> None:
+        print(printable(text))
+
+    def ask(self, question: str, default: str = "") -> str:
+        return str(typer.prompt(question, default=printable(default), show_default=bool(default)))
+
+    def ask_secretly(self, question: str) -> str:
+        return str(typer.prompt(question, hide_input=True))
+
+
+def _connect(
+    workspace: "Workspace",
+    installer: "Installer",
+    channels: list[str] | None,
+    admin: str | None,
+    guide: str | dict[str, Any],
+) -> None:
+    """`guide` says how to make the app: as text to print first, or as the first fields of a JSON report."""
+    from bot.authoring.connect.interview import Interview
+    from bot.authoring.connect.save import save
+
+    if isinstance(guide, str):
+        print(guide)
+    operator = _Keyboard() if isinstance(guide, str) and sys.stdin.isatty() else None
+    try:
+        answers = Interview(workspace, installer, operator).conduct(channels or (), admin)
+        saved = save(workspace.root, answers)
+    except StationError as error:
+        if isinstance(guide, dict):
+            print_json({**guide, "error": str(error)})
+        raise
+    if isinstance(guide, dict):
+        print_json({"link": answers.invite, **guide, "steps": saved.steps, "warnings": saved.warnings})
+        return
+    lines = ["", *saved.steps, *(f"warning: {warning}" for warning in saved.warnings)]
+    if answers.invite:
+        lines.append(f"\nTo add the bot to another server: {answers.invite}")
+    print(printable("\n".join(lines)), "\nNext:", "  openstation doctor", "  openstation serve", sep="\n")

@@ -1,0 +1,52 @@
+"""Writing what was settled: all of it, or nothing."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.authoring.changes import apply, exclusively
+from bot.authoring.connect.env_file import ENV, saving_secrets
+from bot.authoring.connect.wiring import Wiring
+from bot.authoring.init import unignored
+from bot.domain.signals import Place, Platform
+from bot.workspace import load
+
+
+@dataclass(frozen=True)
+class Answers:
+    platform: Platform
+    secrets: Mapping[str, str]
+    places: Sequence[Place]
+    admin: tuple[str, str] | None  # Their id and their handle.
+    warnings: Sequence[str]
+    invite: str | None
+
+
+@dataclass(frozen=True)
+class Saved:
+    steps: Sequence[str]
+    warnings: Sequence[str]
+
+
+def save(root: Path, answers: Answers) -> Saved:
+    with exclusively(root):
+        wiring = Wiring(load(root), answers.platform)  # It may have changed while the questions were open.
+        wiring.admit_crowd()
+        for place in answers.places:
+            wiring.serve(place)
+        if answers.admin:
+            wiring.make_admin(*answers.admin)
+        with saving_secrets(root, answers.secrets) as is_new:
+            problems = apply(root, wiring.changes)
+
+    warnings = [*answers.warnings, *map(str, problems)]
+    if ENV in unignored(root):
+        warnings.append(
+            f"This folder's .gitignore does not list {ENV}. Add it, to keep the tokens out of git."
+        )
+    for name, value in answers.secrets.items():
+        if os.environ.get(name, value).strip() != value:
+            warnings.append(f"The environment has another {name}, which wins over {ENV}. Unset it.")
+    secrets = f"{'wrote' if is_new else 'kept'} {' and '.join(answers.secrets)} in {ENV}"
+    return Saved([secrets, *wiring.steps], warnings)

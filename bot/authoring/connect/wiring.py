@@ -1,0 +1,137 @@
+"""The edits that serve some places and make someone an admin. They add to what is there."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection
+from itertools import chain, count
+from typing import Any
+
+from bot.authoring.changes import Refused
+from bot.authoring.init import template_files
+from bot.authoring.yaml_text import YamlText
+from bot.domain.signals import Place, Platform
+from bot.policy.admission import people_on, role_map
+from bot.policy.places import DM, GUEST, locate, places_on, space_of
+from bot.workspace import Workspace
+from bot.workspace.manifest import Channel
+from bot.workspace.model import MANIFEST, PEOPLE, PROFILES, SETTINGS, SPACES
+from bot.workspace.text import read_bytes
+
+ADMIN, MEMBER = "admin", "member"
+CROWDS = {"slack": ("members", MEMBER), "discord": ("everyone", GUEST)}
+PUBLIC_BUDGET = {"daily": 5, "perPerson": {"daily": 0.5}}
+
+
+class Wiring:
+    def __init__(self, workspace: Workspace, platform: Platform) -> None:
+        self.steps: list[str] = []
+        self.changes: dict[str, bytes] = {}
+        self._workspace = workspace
+        self._platform = platform
+        self._is_public = CROWDS[platform][1] == GUEST
+        # A new channel never joins a space that exists, even as a folder only: it would read those notes.
+        self._taken = {*workspace.manifest.channels, *workspace.manifest.spaces}
+        if (workspace.root / SPACES).is_dir():
+            self._taken |= {folder.name for folder in (workspace.root / SPACES).iterdir()}
+
+    def admit_crowd(self) -> None:
+        group, role = CROWDS[self._platform]
+        key = f"{self._platform}.roles.{group}"
+        if held := role_map(self._workspace, self._platform).get(group):
+            self.steps.append(f"kept {key} as {held}")
+            return
+        if self._is_public:
+            self._refuse_unguarded_channels()
+        self._provide(f"{PROFILES}/{role}.md")
+        self._set(MANIFEST, key.split("."), role)
+        self.steps.append(f"set {key} to {role}")
+
+    def serve(self, place: Place) -> None:
+        label = "direct messages" if place.is_dm else f"#{place.name}"
+        if location := locate(self._workspace, place):
+            self.steps.append(f"kept {label} in the channel {location.channel}")
+            return
+        wanted = f"{self._platform}-dms" if place.is_dm else _slug(place.name) or f"channel-{place.id}"
+        self._taken.add(name := self._free(wanted, self._taken))
+        channel: dict[str, Any] = {self._platform: DM if place.is_dm else place.id}
+        space: dict[str, Any] = {"channels": [name]}
+        if self._is_public:
+            channel["roles"] = [GUEST, MEMBER, ADMIN]
+            space |= {**self._outfit(GUEST), "budget": PUBLIC_BUDGET}
+            self._provide(f"{PROFILES}/{MEMBER}.md", f"{PROFILES}/{ADMIN}.md")
+        self._set(MANIFEST, ["channels", name], channel)
+        self._set(MANIFEST, ["spaces", name], space)
+        terms = f", with guests' settings and ${PUBLIC_BUDGET['daily']} a day" if self._is_public else ""
+        self.steps.append(f"added {label} as the channel and space {name}{terms}")
+
+    def make_admin(self, id: str, handle: str) -> None:
+        people, handle = self._workspace.people, _slug(handle) or ADMIN
+        name = people_on(self._workspace, self._platform).get(id)
+        namesake = people.get(handle)
+        # A namesake who is not an admin may be someone else, and must not become one.
+        if (
+            not name
+            and namesake
+            and ADMIN in (namesake.roles or ())
+            and not getattr(namesake, self._platform)
+        ):
+            name = handle
+            self._set(PEOPLE, ["people", name, self._platform], id)
+        if not name:
+            name = self._free(handle, people)
+            self._set(PEOPLE, ["people", name], {self._platform: id, "roles": [ADMIN], **self._outfit(ADMIN)})
+        elif ADMIN not in (roles := people[name].roles or ()):
+            for key, value in {"roles": [*roles, ADMIN], **self._outfit(ADMIN)}.items():
+                self._set(PEOPLE, ["people", name, key], value)
+        verb = "made {} an admin" if PEOPLE in self.changes else "kept {} as an admin"
+        self.steps.append(verb.format(f"{name} ({self._platform}:{id})"))
+
+    def _refuse_unguarded_channels(self) -> None:
+        """Until now nobody was a guest here, so a channel could admit guests and yet see no stranger."""
+        manifest = self._workspace.manifest
+        for name, channel in manifest.channels.items():
+            if not (places_on(channel, self._platform) and _admits_guests(channel)):
+                continue
+            space = manifest.spaces.get(space_of(self._workspace, name) or "")
+            if not (
+                space
+                and space.claude_settings == f"{SETTINGS}/{GUEST}.json"
+                and all(_admits_guests(manifest.channels[other]) for other in space.channels)
+            ):
+                raise Refused(
+                    f"The channel {name!r} admits guests, which everyone on the server would now be. "
+                    f"First list it in a space with `claudeSettings: {SETTINGS}/{GUEST}.json` and no staff "
+                    "channel, or take guest out of its roles."
+                )
+
+    def _outfit(self, role: str) -> dict[str, str]:
+        settings = f"{SETTINGS}/{role}.json"
+        self._provide(f"{PROFILES}/{role}.md", settings)
+        return {"profile": role, "claudeSettings": settings}
+
+    def _provide(self, *files: str) -> None:
+        for file in files:
+            if file not in self.changes and not os.path.lexists(self._workspace.root / file):
+                self.changes[file] = template_files()[file]
+                self.steps.append(f"wrote {file}")
+
+    def _free(self, wanted: str, taken: Collection[str]) -> str:
+        folded = {name.casefold() for name in taken}
+        names = chain([wanted, f"{self._platform}-{wanted}"], (f"{wanted}-{n}" for n in count(2)))
+        return next(name for name in names if name not in folded)
+
+    def _set(self, file: str, path: list[str], value: Any) -> None:
+        on_disk = self._workspace.root / file
+        # Moved to the end, so that a file is written after those that it names.
+        data = self.changes.pop(file, None) or (read_bytes(on_disk) if on_disk.exists() else b"")
+        self.changes[file] = YamlText(file, data).with_value(path, value)
+
+
+def _admits_guests(channel: Channel) -> bool:
+    return GUEST in (channel.roles or ())
+
+
+def _slug(name: str | None) -> str:
+    letters = unicodedata.normalize("NFKD", name or "").encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", letters))[:48]

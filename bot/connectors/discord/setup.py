@@ -1,0 +1,146 @@
+"""Discord for the operator's commands: how the bot is installed, and links to messages.
+
+Only the REST API is asked, so none of the day's gateway sessions is spent.
+"""
+
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+import discord
+
+from bot.connectors.discord import access
+from bot.connectors.discord.client import Client
+from bot.connectors.discord.errors import Refused, attempt
+from bot.connectors.discord.ids import Posted
+from bot.connectors.installation import Finding, Installation, Permalink, Room
+from bot.domain.errors import StationError
+from bot.domain.signals import Place, Platform
+from bot.workspace.manifest import Discord
+
+_COSMETIC = {"attach_files", "add_reactions"}
+_UNUSED_IN_FORUMS = {"send_messages", "create_public_threads"}
+_LINK = re.compile(r"/channels/(?:[0-9]+|@me)/([0-9]{1,19})/([0-9]{1,19})/?(?:[?#]|$)")
+
+
+class DiscordInstaller:
+    platform: Platform = "discord"
+    secret_names: Sequence[str] = (access.TOKEN_VARIABLE,)
+    is_invited_to_rooms = False
+    how_to_add = (
+        "It must be a text or forum channel that the bot can see, in a server that it was invited to."
+    )
+    where_ids_are = "Turn on Developer Mode in Discord's settings, right-click your name and copy the id."
+
+    def __init__(self, config: Discord) -> None:
+        self._config = config
+
+    async def inspect(self, environ: Mapping[str, str]) -> Installation:
+        try:
+            async with _client(self._config, environ) as client:
+                application = client.application
+                assert application
+                invite = discord.utils.oauth_url(
+                    application.id, permissions=access.PERMISSIONS, scopes=access.SCOPES
+                )
+                findings = [
+                    Finding("ok", access.TOKEN_VARIABLE, f"Signs in as {client.user} ({client.own_id}).")
+                ]
+                findings += _settings(application)
+                with attempt("look at the bot's servers"):
+                    servers = [
+                        await client.fetch_guild(each.id) async for each in client.fetch_guilds(limit=None)
+                    ]
+                    rooms = [room for server in servers for room in await _rooms(server, client.own_id)]
+                findings += _servers(servers, self._config, invite)
+                return Installation(findings, rooms, invite, _owner(application))
+        except StationError as error:
+            return Installation([Finding("error", access.TOKEN_VARIABLE, str(error))])
+
+    async def handle_of(self, environ: Mapping[str, str], id: str) -> str:
+        if not re.fullmatch(r"[1-9][0-9]{0,18}", id):
+            raise StationError(f"That is not a user id, which is all digits. {self.where_ids_are}")
+        async with _client(self._config, environ) as client:
+            with attempt("list the bot's servers"):
+                servers = [each async for each in client.fetch_guilds(limit=None)]
+            for server in servers:
+                try:
+                    with attempt(f"look up member {id}"):
+                        member = await server.fetch_member(int(id))
+                except Refused:
+                    continue
+                if member.bot:
+                    raise StationError(f"{id} is a bot. Name a person.")
+                return member.name
+        raise StationError(f"Nobody in the bot's servers has the id {id}. {self.where_ids_are}")
+
+
+def permalink(link: str) -> Permalink | None:
+    if not (found := _LINK.search(link)):
+        return None
+    posted = Posted(int(found[1]), int(found[2]))
+    return Permalink(posted.id, discord.utils.snowflake_time(posted.message))
+
+
+@asynccontextmanager
+async def _client(config: Discord, environ: Mapping[str, str]) -> AsyncIterator[Client]:
+    client = Client()
+    try:
+        await client.sign_in(
+            environ.get(access.TOKEN_VARIABLE, "").strip().removeprefix("Bot "), config.api_url
+        )
+        yield client
+    finally:
+        await client.sign_out()
+
+
+def _settings(application: discord.AppInfo) -> Iterator[Finding]:
+    flags = application.flags
+    if flags.gateway_message_content or flags.gateway_message_content_limited:
+        yield Finding("ok", "intents", "Message Content Intent is on.")
+    else:
+        yield Finding("error", "intents", access.NO_INTENT)
+    if application.interactions_endpoint_url:
+        fix = "Empty Interactions Endpoint URL on the application's General Information page."
+        yield Finding("error", "interactions", f"Button presses and slash commands go elsewhere. {fix}")
+    if application.bot_public:
+        fix = "Set Install Link to None on the Installation page, then turn off Public Bot on the Bot page."
+        yield Finding("warning", "public bot", f"Anyone can add the bot to a server, and use it there. {fix}")
+
+
+def _servers(servers: list[discord.Guild], config: Discord, invite: str) -> Iterator[Finding]:
+    if not servers:
+        yield Finding("error", "servers", f"The bot is in no server. Invite it: {invite}")
+        return
+    yield Finding("ok", "servers", f"The bot is in {', '.join(server.name for server in servers)}.")
+    for role in filter(str.isdecimal, config.roles):
+        if not any(server.get_role(int(role)) for server in servers):
+            message = f"No server of the bot's has a role {role}. Correct its id in discord.roles."
+            yield Finding("warning", "roles", message)
+
+
+def _owner(application: discord.AppInfo) -> str | None:
+    if team := application.team:
+        return str(team.owner_id) if team.owner_id else None
+    return None if application.owner.bot else str(application.owner.id)
+
+
+async def _rooms(server: discord.Guild, own_id: int) -> list[Room]:
+    me = await server.fetch_member(own_id)
+    return [
+        Room(Place("discord", str(channel.id), channel.name), _fault(channel, me))
+        for channel in await server.fetch_channels()
+        if isinstance(channel, discord.TextChannel | discord.ForumChannel)
+    ]
+
+
+def _fault(channel: discord.TextChannel | discord.ForumChannel, me: discord.Member) -> Finding | None:
+    # Not the channel's own method, which also takes away all that depends on a permission that is missing.
+    held = discord.abc.GuildChannel.permissions_for(channel, me)
+    unused = _UNUSED_IN_FORUMS if isinstance(channel, discord.ForumChannel) else set()
+    missing = [name for name in access.PERMISSION_LABELS if name not in unused and not getattr(held, name)]
+    if not missing:
+        return None
+    labels = ", ".join(access.PERMISSION_LABELS[name] for name in missing)
+    message = f"The bot lacks {labels}. Allow that to its role in the channel's settings."
+    return Finding("warning" if _COSMETIC.issuperset(missing) else "error", f"#{channel.name}", message)

@@ -1,0 +1,167 @@
+"""Slack for the operator's commands: the app to create, how it is installed, and links to messages."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import quote
+
+import aiohttp
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.connectors.installation import Finding, Installation, Permalink, Room
+from bot.connectors.slack import api, ids, needs
+from bot.connectors.slack.directory import Directory
+from bot.domain.errors import StationError
+from bot.domain.signals import Platform
+from bot.workspace.manifest import Slack
+
+BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"
+LONGEST_APP_NAME = 35
+
+_LINK = re.compile(
+    r"/(?:archives|messages|thread)/([CDG][A-Z0-9]+)(?:/p|-)([0-9]{10})\.?([0-9]{6})/?(?:[?#]|$)"
+)
+
+
+def app_manifest(name: str, config: Slack) -> api.Json:
+    """Slack takes events over HTTP only with an address, so that mode's are placeholders."""
+    by_socket = config.mode == "socket"
+    address = {} if by_socket else {"request_url": "https://your-host.example/slack/events"}
+    return {
+        "display_information": {"name": name[:LONGEST_APP_NAME]},
+        "features": {
+            "bot_user": {"display_name": name},
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+        },
+        "oauth_config": {"scopes": {"bot": list(needs.BOT_SCOPES)}},
+        "settings": {
+            "socket_mode_enabled": by_socket,
+            "interactivity": {"is_enabled": True, **address},
+            "event_subscriptions": {**address, "bot_events": list(needs.BOT_EVENTS)},
+        },
+    }
+
+
+def creation_link(manifest: api.Json) -> str:
+    encoded = quote(json.dumps(manifest, separators=(",", ":")), safe="")
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
+
+
+class SlackInstaller:
+    platform: Platform = "slack"
+    is_invited_to_rooms = True
+    how_to_add = "Add the bot to it with /invite."
+    where_ids_are = "In Slack, open your profile and choose Copy member ID from its menu."
+
+    def __init__(self, config: Slack) -> None:
+        self._config = config
+        self.secret_names: Sequence[str] = (
+            BOT_TOKEN,
+            APP_TOKEN if config.mode == "socket" else SIGNING_SECRET,
+        )
+
+    async def inspect(self, environ: Mapping[str, str]) -> Installation:
+        async with _client(self._config) as client:
+            listening = await _listening_secret(client, self.secret_names[1], environ)
+            try:
+                who = await _sign_in(client, environ)
+            except StationError as error:
+                return Installation([Finding("error", BOT_TOKEN, str(error)), listening])
+            if listening.status == "ok" and listening.subject == APP_TOKEN:
+                listening = await _other_app(client, who["user_id"], environ[APP_TOKEN]) or listening
+            signed_in = Finding("ok", BOT_TOKEN, f"Signs in as {who['user_id']} at {who['url']}")
+            return Installation([signed_in, listening, _scopes(who)], await _rooms(client, _identity(who)))
+
+    async def handle_of(self, environ: Mapping[str, str], id: str) -> str:
+        if not re.fullmatch(r"[UW][A-Z0-9]+", id):
+            raise StationError(f"That is not a member id, such as U0123ABCD. {self.where_ids_are}")
+        async with _client(self._config) as client:
+            directory = Directory(client, _identity(await _sign_in(client, environ)))
+            try:
+                user = (await api.patiently(client.users_info, user=id))["user"]
+            except api.Refused as refusal:
+                raise StationError(
+                    f"Slack does not know the member {id} ({refusal.code}). {self.where_ids_are}"
+                ) from None
+            directory.remember(id, user)
+            if user.get("is_bot") or "members" not in (await directory.person(id)).groups:
+                raise StationError(f"{id} is a bot, a guest, an outsider or deactivated. Name a full member.")
+            return str(user.get("name") or id)
+
+
+def permalink(link: str) -> Permalink | None:
+    if not (found := _LINK.search(link)):
+        return None
+    ts = f"{found[2]}.{found[3]}"
+    return Permalink(ids.message_id(found[1], ts), ids.time_of(ts))
+
+
+@asynccontextmanager
+async def _client(config: Slack) -> AsyncIterator[AsyncWebClient]:
+    async with aiohttp.ClientSession(timeout=api.TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()) as session:
+        yield api.web_client("", config.api_url, session)
+
+
+async def _sign_in(client: AsyncWebClient, environ: Mapping[str, str]) -> AsyncSlackResponse:
+    client.token = needs.secret(environ, BOT_TOKEN)
+    try:
+        who = await api.patiently(client.auth_test)
+    except (api.BadToken, api.Refused) as error:
+        raise needs.bad_secret(BOT_TOKEN, f"was refused by Slack ({error.code})") from None
+    if not who["bot_id"]:
+        raise needs.bad_secret(BOT_TOKEN, "is not a bot's token")
+    return who
+
+
+def _identity(who: AsyncSlackResponse) -> api.Identity:
+    return api.Identity(who["user_id"], who["bot_id"], who["team_id"], who["enterprise_id"], who["url"])
+
+
+async def _listening_secret(client: AsyncWebClient, name: str, environ: Mapping[str, str]) -> Finding:
+    try:
+        secret = needs.secret(environ, name)
+        if name == SIGNING_SECRET:
+            return Finding("ok", name, "Is set. Only an event from Slack can show that it is right.")
+        # The address that this returns is never dialled: Slack would send that socket a share of the events.
+        await api.patiently(client.apps_connections_open, app_token=secret)
+    except (api.BadToken, api.Refused) as error:
+        return Finding("error", name, str(needs.bad_secret(name, f"was refused by Slack ({error.code})")))
+    except StationError as error:
+        return Finding("error", name, str(error))
+    return Finding("ok", name, "May open a socket.")
+
+
+async def _other_app(client: AsyncWebClient, bot: str, app_token: str) -> Finding | None:
+    """With two apps' tokens a station connects, and then hears nothing that is said to its bot."""
+    if not (theirs := re.match(r"\s*xapp-\d+-(A[A-Z0-9]+)-", app_token)):
+        return None
+    with suppress(api.Refused):
+        profile = (await api.patiently(client.users_info, user=bot))["user"].get("profile", {})
+        if (ours := profile.get("api_app_id")) and ours != theirs[1]:
+            problem = f"belongs to the app {theirs[1]}, and {BOT_TOKEN} to the app {ours}"
+            return Finding("error", APP_TOKEN, str(needs.bad_secret(APP_TOKEN, problem)))
+    return None
+
+
+def _scopes(who: AsyncSlackResponse) -> Finding:
+    if not (header := who.headers.get("x-oauth-scopes")):
+        return Finding("warning", "scopes", "Not checked. Have the proxy pass on the x-oauth-scopes header.")
+    granted = {scope.strip() for scope in header.split(",")}
+    if missing := [scope for scope in needs.BOT_SCOPES if scope not in granted]:
+        return Finding("error", "scopes", needs.lacking(missing))
+    return Finding("ok", "scopes", f"The app has all {len(needs.BOT_SCOPES)}.")
+
+
+async def _rooms(client: AsyncWebClient, me: api.Identity) -> list[Room]:
+    directory, rooms = Directory(client, me), []
+    for kind in ("public_channel", "private_channel", "mpim"):
+        listing = api.paged(
+            client.users_conversations, "channels", types=kind, exclude_archived=True, limit=200
+        )
+        with suppress(api.Refused):  # The missing scope is reported.
+            async for channel in listing:
+                directory.remember(channel["id"], channel)
+                rooms.append(Room(await directory.place(channel["id"])))
+    return rooms
