@@ -47,6 +47,7 @@ class Process:
         self._pipe: Pipe | None = None
         self._client: ClaudeSDKClient | None = None
         self._turn: Turn | None = None
+        self._closing = asyncio.Lock()
         self._turns = 0
         self._called: set[str] = set()
         self._idle_result: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
@@ -126,15 +127,16 @@ class Process:
         return self.is_blank
 
     async def close(self) -> None:
-        try:
-            if self._pipe:
-                await self._pipe.close()
-            if client := self._client:
-                self._client = None
-                await client.disconnect()
-        finally:
-            if self._scratch:
-                await asyncio.to_thread(self._scratch.remove)
+        async with self._closing:  # A second caller must not remove the files while the process still writes.
+            try:
+                if self._pipe:
+                    await self._pipe.close()
+                if client := self._client:
+                    self._client = None
+                    await client.disconnect()
+            finally:
+                if self._scratch:
+                    await asyncio.to_thread(self._scratch.remove)
 
     async def _is_sound(self) -> bool:
         """A new process would start an MCP server again that has failed in this one."""

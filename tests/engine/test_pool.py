@@ -141,7 +141,8 @@ async def test_a_process_serves_no_other_space_authority_tools_or_skills(rig, mo
     brief = rig.brief(reads=("handbook",))
     bookmark = (await rig.run(brief)).bookmark
     await rig.run(replace(brief, folder="hr"))
-    assert len(seen := processes(rig)) == 2
+    seen = processes(rig)
+    assert len(seen) == 2
 
     async def starts_afresh(brief, **more):
         await rig.run(brief, bookmark=bookmark, **more)
@@ -150,7 +151,8 @@ async def test_a_process_serves_no_other_space_authority_tools_or_skills(rig, mo
         return len(new) == 1 and len(processes(rig)) == 2
 
     assert not await starts_afresh(brief)
-    assert await starts_afresh(brief := rig.brief(reads=("handbook",), deny=("Read",)))
+    brief = rig.brief(reads=("handbook",), deny=("Read",))
+    assert await starts_afresh(brief)
     rig.write("spaces/handbook/leave.md", "The handbook.")
     assert await starts_afresh(brief)
     rig.write(".claude/skills/greet/SKILL.md", SKILL.format("Greets people."))

@@ -1,0 +1,1 @@
+"""The speed of the real `openstation serve`, with Slack and the model on loopback."""
