@@ -138,9 +138,12 @@ class Checkout:
 
     def _refresh(self, fresh: Path) -> None:
         with entered(self.mirror.space, f"{self.path}/.git") as dot_git:
-            for part in ("objects", "refs"):
-                with dot_git.folder(part) as folder:
-                    folder.copy_in(fresh / part, replace=part == "refs")
+            with dot_git.folder("objects") as objects:
+                objects.copy_in(fresh / "objects", replace=False)
+            with dot_git.folder("refs/remotes", create=True) as remotes:
+                remotes.remove("origin")  # A deleted branch `a` would be in the way of a new `a/b`.
+            with dot_git.folder("refs") as refs:
+                refs.copy_in(fresh / "refs")
 
     def _take_commits(self, into: Path) -> tuple[str, list[Path]]:
         with entered(self.mirror.space, f"{self.path}/.git") as dot_git:

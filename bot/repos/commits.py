@@ -31,12 +31,13 @@ def own_refs(dot_git: Untrusted) -> dict[str, str]:
     lines = dot_git.text("packed-refs", _LONGEST_PACKED_REFS).split("\n")
     packed = {ref: id for id, _, ref in (line.partition(" ") for line in lines)}
     with dot_git.folder("refs") as folder:
-        loose = [f"refs/{path}" for path, _ in folder.walk()]
-    return {
+        loose = {f"refs/{path}" for path, _ in folder.walk()}
+    found = {
         ref: dot_git.text(ref, _LONGEST_REF).strip() if ref in loose else packed[ref]
         for ref in {*packed, *loose}
         if ref.startswith(("refs/heads/", "refs/stash"))
     }
+    return {ref: id for ref, id in found.items() if _ID.fullmatch(id)}
 
 
 def copy_objects(dot_git: Untrusted, objects: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """The GitHub connector."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 import gidgethub
@@ -16,6 +17,8 @@ from bot.domain.connector import Gap
 from bot.domain.signals import MessageId, Platform, Signal, ThreadId
 from bot.workspace.manifest import GitHub
 
+_TAKES_REACTIONS = re.compile(r"[\w.-]+/[\w.-]+/(issues|issues/comments|pulls/comments)/\d+")
+
 
 class GitHubConnector(Tracker):
     platform: Platform = "github"
@@ -29,11 +32,10 @@ class GitHubConnector(Tracker):
         super().__init__(environ)
         self._config = config
         self._repos = repos
-        self._is_open = False
 
     async def sign_in(self, token: str) -> str:
-        await self.close()
-        self._api, self._is_open = Api(self._config.api_url, token), True
+        self._api = Api(self._config.api_url, token)
+        self._opened.push_async_callback(self._api.aclose)
         me = await self._api.get("/user")
         self._people = People(self._api, me["login"])
         self._history = History(self._api, self._people)
@@ -58,10 +60,11 @@ class GitHubConnector(Tracker):
         path = f"{where.comments}/{where.review}/replies" if where.review else where.comments
         return where.comment((await self._api.post(path, body=marked(key, text)))["id"])
 
-    async def find(self, thread: ThreadId, key: str) -> MessageId | None:
+    async def find(self, thread: ThreadId, key: str, *, intact: bool = False) -> MessageId | None:
         where = Thread.parse(thread)
         for comment in await self._history.comments_in(where):
-            if self._people.is_me(comment["user"]) and key_of(comment["body"]) == key:
+            is_it = self._people.is_me(comment["user"]) and key_of(comment["body"] or "") == key
+            if is_it and (not intact or (await self._people.writer(where.repo, comment)).is_self):
                 return where.comment(comment["id"])
         return None
 
@@ -69,10 +72,5 @@ class GitHubConnector(Tracker):
         return f"@{author}"
 
     async def react(self, message: MessageId) -> None:
-        path = message.partition("#")[0]  # For an assignment, its issue.
-        if "/" in path and "/reviews/" not in path:
-            await self._api.post(f"/repos/{path}/reactions", content="eyes")
-
-    async def close(self) -> None:
-        if self._is_open:
-            await self._api.aclose()
+        if found := _TAKES_REACTIONS.match(message):  # For an assignment, this finds its issue.
+            await self._api.post(f"/repos/{found[0]}/reactions", content="eyes")

@@ -38,7 +38,7 @@ class History:
             comments = await self.comments_in(thread)
         except Undeliverable:
             return []
-        opening = signals.opening(issue, await self.people.last_writer(thread.repo, issue))
+        opening = signals.opening(issue, await self.people.writer(thread.repo, issue))
         found = [replace(opening, thread=thread.id)]
         if thread.review and comments:  # The lines are the pull request's author's words too.
             lines = lines_under_review(comments[0])
@@ -49,7 +49,7 @@ class History:
         )
         room = limit - len(found)
         for comment in list(before)[-room:] if room > 0 else ():
-            author = await self.people.last_writer(thread.repo, comment)
+            author = await self.people.writer(thread.repo, comment)
             found.append(signals.comment(thread, comment, author))
         return found
 
@@ -80,7 +80,7 @@ class History:
         repo = signals.place.id
         async for issue in self.api.each(f"/repos/{repo}/issues", state="all", since=_stamp(since)):
             if moment(issue["created_at"]) >= since:
-                opening = signals.opening(issue, await self.people.last_writer(repo, issue))
+                opening = signals.opening(issue, await self.people.writer(repo, issue))
                 if opening.addressee is Addressee.BOT:
                     yield opening
             if "pull_request" in issue:
@@ -90,9 +90,7 @@ class History:
                         and review.get("submitted_at")
                         and moment(review["submitted_at"]) >= since
                     ):
-                        yield signals.review(
-                            issue["number"], review, await self.people.last_writer(repo, review)
-                        )
+                        yield signals.review(issue["number"], review, await self.people.writer(repo, review))
 
     async def _comments(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
         repo = signals.place.id
@@ -100,7 +98,7 @@ class History:
             async for comment in self.api.each(f"/repos/{repo}/{kind}/comments", since=_stamp(since)):
                 # `since` also lists old comments that were edited.
                 if moment(comment["created_at"]) >= since and not self.people.is_me(comment["user"]):
-                    author = await self.people.last_writer(repo, comment)
+                    author = await self.people.writer(repo, comment)
                     yield signals.comment(Thread.of(repo, comment), comment, author)
 
     async def _assignments(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:

@@ -4,15 +4,15 @@ import logging
 import time
 
 from bot.connectors.github.api import Api, Json
+from bot.connectors.trackers.mentions import UNKNOWN
 from bot.domain.errors import Undeliverable
 from bot.domain.signals import Author
 
 log = logging.getLogger(__name__)
 
 REMEMBER_SECONDS = 60
-UNKNOWN = Author("?", "someone unknown")
 
-_EDITOR = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt editor { login __typename } } } }"
+_EDITOR = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt editor { login } } } }"
 
 
 class People:
@@ -36,20 +36,20 @@ class People:
         groups = {"everyone", "collaborators"} if await self._pushes(repo, login) else {"everyone"}
         return Author(login, login, frozenset(groups))
 
-    async def last_writer(self, repo: str, item: Json) -> Author:
-        """A collaborator can rewrite anyone's comment, and must not speak with their authority by that."""
-        if "updated_at" in item and item["updated_at"] == item["created_at"]:
+    async def writer(self, repo: str, item: Json) -> Author:
+        """A collaborator can edit anyone's comment. Its words then carry the authority of neither."""
+        is_untouched = "updated_at" in item and item["updated_at"] == item["created_at"]
+        if is_untouched or (item["user"] and await self._is_still_its_authors(item)):
             return await self.author(repo, item["user"])
+        return UNKNOWN
+
+    async def _is_still_its_authors(self, item: Json) -> bool:
         try:
             node = (await self._api.query(_EDITOR, id=item["node_id"])).get("node")
         except Undeliverable:
-            node = None
-        if not node:
-            return UNKNOWN
-        if not node["lastEditedAt"]:
-            return await self.author(repo, item["user"])
-        editor = node["editor"]
-        return await self.author(repo, editor and {"login": editor["login"], "type": editor["__typename"]})
+            return False
+        author = {"login": item["user"]["login"].removesuffix("[bot]")}  # GraphQL leaves that off.
+        return node is not None and (not node["lastEditedAt"] or node["editor"] == author)
 
     async def _pushes(self, repo: str, login: str) -> bool:
         """Read access would not do: on a public repository, everyone has it."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from bot.connectors.github.api import Api
 from bot.connectors.trackers import access, comments
-from bot.domain.errors import DeliveryError, StationError
+from bot.domain.errors import DeliveryError, StationError, Undeliverable
 from bot.workspace.manifest import GitHub
 
 
@@ -31,9 +31,11 @@ class Repository:
                 title=comments.closing_nothing(comments.inert(title)),
                 body=comments.closing_nothing(comments.inert(body)),
             )
-        except DeliveryError:
+        except DeliveryError as error:
             if url := await self._pull_request_of(branch):  # It may have arrived all the same.
                 return url
+            if isinstance(error, Undeliverable):
+                raise StationError(f"{error}. {branch} must be pushed, and ahead of its base.") from None
             raise
         return str(made["html_url"])
 

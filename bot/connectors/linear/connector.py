@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import time
 from collections.abc import Mapping, Sequence
 from uuid import UUID
@@ -31,11 +32,10 @@ class LinearConnector(Tracker):
     def __init__(self, config: Linear, environ: Mapping[str, str]) -> None:
         super().__init__(environ)
         self._config = config
-        self._is_open = False
 
     async def sign_in(self, token: str) -> str:
-        await self.close()
-        self._api, self._is_open = Api(self._config.api_url, token), True
+        self._api = Api(self._config.api_url, token)
+        self._opened.push_async_callback(self._api.close)
         await self._api.connect()
         me = (await self._api.ask(queries.VIEWER))["viewer"]
         self._history = History(self._api, Signals(me))
@@ -66,7 +66,8 @@ class LinearConnector(Tracker):
             raise DeliveryError("Linear did not make the comment.")
         return MessageId(f"comment:{id}")
 
-    async def find(self, thread: ThreadId, key: str) -> MessageId | None:
+    async def find(self, thread: ThreadId, key: str, *, intact: bool = False) -> MessageId | None:
+        """Only its author can edit a comment here, so it is always intact."""
         found = await self._history.comments(id={"eq": _comment_id(thread, key)})
         return next((each.id for each in found if each.author.is_self), None)
 
@@ -74,13 +75,8 @@ class LinearConnector(Tracker):
         return f"{inert(plain((await self._history.author(author)).name))}:"
 
     async def react(self, message: MessageId) -> None:
-        kind, id, *_ = message.split(":")
-        if kind in ("issue", "comment"):
-            await self._api.ask(queries.REACT, input={f"{kind}Id": id, "emoji": "eyes"})
-
-    async def close(self) -> None:
-        if self._is_open:
-            await self._api.close()
+        if found := re.match(r"(issue|comment):([\w-]+)", message):  # For an assignment, its issue.
+            await self._api.ask(queries.REACT, input={f"{found[1]}Id": found[2], "emoji": "eyes"})
 
 
 def _comment_id(thread: ThreadId, key: str) -> str:

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from bot.connectors.linear.api import Json
 from bot.connectors.linear.history import History
-from bot.connectors.linear.signals import UNKNOWN, moment, place_of
+from bot.connectors.linear.signals import moment, place_of
+from bot.connectors.trackers.mentions import UNKNOWN
 from bot.domain.signals import Addressee, Author, MessageId, Signal, ThreadId
 from bot.domain.text import one_line
 

@@ -7,7 +7,8 @@ from datetime import datetime
 
 from bot.connectors.linear import queries
 from bot.connectors.linear.api import Api, Json
-from bot.connectors.linear.signals import UNKNOWN, Signals, moment, place_of
+from bot.connectors.linear.signals import Signals, moment, place_of
+from bot.connectors.trackers.mentions import UNKNOWN
 from bot.domain.connector import Gap
 from bot.domain.errors import Undeliverable
 from bot.domain.signals import Addressee, Author, Signal

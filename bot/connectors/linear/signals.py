@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.connectors.linear.api import Json
-from bot.connectors.trackers.mentions import addressed
+from bot.connectors.trackers.mentions import UNKNOWN, addressed
 from bot.domain.signals import Addressee, Author, MessageId, Place, Signal, ThreadId
-
-UNKNOWN = Author("?", "someone unknown")
 
 # A mention comes as `@name`, or as the address of a profile: bare, or as a link's target.
 _ADDRESS = r"https://linear\.app/[\w-]+/profiles/([\w-]+(?:\.[\w-]+)*)"

@@ -35,7 +35,7 @@ _ACTIVE = re.compile(  # Each match ends where the break goes.
 _MARK = re.compile("\ue000([0-9]+)\ue001")
 _FENCE = re.compile(r" {0,3}(`{3,20}(?=[^`]*$)|~{3,20})")
 
-parse = MarkdownIt("commonmark", {"html": False}).enable("table").parse
+_parse = MarkdownIt("commonmark", {"html": False}).enable("table").parse
 
 
 def split(markdown: str) -> list[str]:
@@ -59,7 +59,7 @@ def closing_nothing(text: str) -> str:
 
 
 def _marks_in_code(marked: str, text: str) -> Iterator[int]:
-    for block in parse(marked):
+    for block in _parse(marked):
         if block.type in ("fence", "code_block"):
             yield from map(int, _MARK.findall(block.content))
         for span in block.children or ():

@@ -6,12 +6,13 @@ import hmac
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import ClassVar
 
 from aiohttp import web
 
 from bot.connectors.trackers import access, approvals, comments
+from bot.connectors.trackers.mentions import UNKNOWN
 from bot.domain.connector import Gap, Inbox
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.domain.posts import Part
@@ -38,13 +39,14 @@ class Tracker(ABC):
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.route = f"/webhooks/{self.platform}"
         self._environ = environ
+        self._opened = AsyncExitStack()
         self._inbox: Inbox | None = None
         self._deciding = asyncio.Lock()
         self._warned = False
 
     @abstractmethod
     async def sign_in(self, token: str) -> str:
-        """Returns the bot's own id."""
+        """Returns the bot's own id. What must be closed later goes on `_opened`."""
 
     @abstractmethod
     async def read(self, headers: Mapping[str, str], body: bytes) -> Signal | None:
@@ -57,8 +59,8 @@ class Tracker(ABC):
     async def comment(self, thread: ThreadId, key: str, text: str) -> MessageId: ...
 
     @abstractmethod
-    async def find(self, thread: ThreadId, key: str) -> MessageId | None:
-        """The bot's own comment that was made with this key."""
+    async def find(self, thread: ThreadId, key: str, *, intact: bool = False) -> MessageId | None:
+        """The bot's own comment that was made with this key. With `intact`, not if others have edited it."""
 
     @abstractmethod
     async def mention(self, author: str) -> str: ...
@@ -70,6 +72,7 @@ class Tracker(ABC):
     async def open(self) -> BotId:
         token = access.secret(self._environ, self.token_name)
         access.secret(self._environ, self.secret_name)
+        await self.close()
         try:
             return BotId(f"{self.platform}:{await self.sign_in(token)}")
         except (access.BadToken, Undeliverable) as error:
@@ -92,13 +95,7 @@ class Tracker(ABC):
         if not self._is_signed(body, request.headers.get(self.signature_header, "")):
             return web.Response(status=401, text="The signature is wrong.")
         try:
-            try:
-                signal = await self.read(request.headers, body)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-                log.warning("A signed delivery from %s could not be read: %r", self.platform, error)
-                return web.Response(status=400, text="This is not an event that I can read.")
-            if signal and not signal.author.is_self and not await self._decides(signal):
-                await inbox.accept(signal)
+            return await self._take(inbox, request.headers, body)
         except Stale:
             return web.Response(status=401, text="The timestamp is too far from this machine's clock.")
         except Undeliverable as error:
@@ -108,7 +105,6 @@ class Tracker(ABC):
             log.warning("A delivery is left to the next catch-up: %s", error)
             inbox.connected()  # The platform may never send it again.
             return web.Response(status=503, text="The API is out of reach, so this is not stored yet.")
-        return web.Response(text="Taken.")
 
     async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         for signal in sorted(await self.said_in(gap), key=lambda signal: signal.at):
@@ -122,7 +118,8 @@ class Tracker(ABC):
         key, text = approvals.comment_for(part.card) if part.card else (part.key, part.text)
         if part.unsure_since and (arrived := await self.find(part.thread, key)):
             return arrived
-        if part.private and part.recipient:  # There are no whispers, so it says whom it is for.
+        if part.private and part.recipient and part.recipient != UNKNOWN.id:
+            # There are no whispers, so it says whom it is for.
             text = f"{await self.mention(part.recipient)} {text}"
         return await self.comment(part.thread, key, text)
 
@@ -138,6 +135,21 @@ class Tracker(ABC):
         finally:
             reacting.cancel()
 
+    async def close(self) -> None:
+        await self._opened.aclose()
+
+    async def _take(self, inbox: Inbox, headers: Mapping[str, str], body: bytes) -> web.Response:
+        try:
+            signal = await self.read(headers, body)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            log.warning("A signed delivery from %s could not be read: %r", self.platform, error)
+            return web.Response(status=400, text="This is not an event that I can read.")
+        if not signal or signal.author.is_self:
+            return web.Response(text="Dropped: this is the bot's own doing, or of a kind that it ignores.")
+        if not await self._decides(signal):
+            await inbox.accept(signal)
+        return web.Response(text="Taken.")
+
     async def _decides(self, signal: Signal) -> bool:
         """If it answers a card in its own thread, pass that on and reply. The reply marks it as done."""
         if not (press := approvals.press_in(signal)) or not self._inbox:
@@ -145,7 +157,7 @@ class Tracker(ABC):
         inbox, thread = self._inbox, signal.thread
         key = f"answer-{hashlib.sha256(signal.id.encode()).hexdigest()[:16]}"
         async with self._deciding:
-            if not any([await self.find(thread, card) for card in approvals.cards_for(press)]):
+            if not any([await self.find(thread, card, intact=True) for card in approvals.cards_for(press)]):
                 return False
             if not await self.find(thread, key):
                 answer = comments.inert(await inbox.press(press))

@@ -1,19 +1,21 @@
-"""Whom a comment is for."""
+"""Whom a comment is for, and whom it is from when nobody can tell."""
 
 import re
 from collections.abc import Iterator
 
-from bot.connectors.trackers.comments import parse
-from bot.domain.signals import Addressee
+from bot.connectors.markup.parser import parse
+from bot.domain.signals import Addressee, Author
+
+UNKNOWN = Author("?", "someone unknown")  # In no group, and so with no role.
 
 
 def addressed(markdown: str, handle: str) -> tuple[Addressee, str]:
     """The addressee, and the text without a leading mention of the bot."""
-    mention = rf"(?<![\w/@])@{re.escape(handle)}(?![\w/-]|\.\w)"
+    mention = re.compile(rf"(?<![\w/@])@{re.escape(handle)}(?![\w/-]|\.\w)", re.IGNORECASE)
     text = markdown.replace("\r\n", "\n").strip()
-    if leading := re.match(rf"{mention}[\s,:]*", text, re.IGNORECASE):
-        return Addressee.BOT, text[leading.end() :]
-    if "@" in text and any(re.search(mention, words, re.IGNORECASE) for words in _own_words(text)):
+    if leading := mention.match(text):
+        return Addressee.BOT, text[leading.end() :].lstrip(",:").lstrip()
+    if mention.search(text) and any(map(mention.search, _own_words(text))):
         return Addressee.BOT, text
     return Addressee.OTHER if re.match(r"@\w", text) else Addressee.NOBODY, text
 
