@@ -16,6 +16,10 @@ from bot.turns.tools.base import Context, Tool
 class _OnRepository(Tool):
     repo: str | None = Field(None, description="owner/name. Needed only if the space has several.")
 
+    @classmethod
+    def offers(cls, context: Context) -> list[StationTool]:
+        return super().offers(context) if _repos_of(context) else []
+
     @asynccontextmanager
     async def reached(self, context: Context) -> AsyncIterator[Repository]:
         station, place = context.station, context.shift.task.place
@@ -89,14 +93,9 @@ class OpenPullRequest(_OnRepository):
         return f"The pull request is open: {url}"
 
 
-def checkout_tools(context: Context) -> list[StationTool]:
-    tools: tuple[type[Tool], ...] = (Checkout, PushBranch, OpenPullRequest)
-    return [tool.offered_in(context) for tool in tools if _repos_of(context)]
-
-
 def _repos_of(context: Context) -> list[str]:
-    space = context.standing.location.space
-    return list(dict.fromkeys(context.station.workspace.manifest.spaces[space].repos)) if space else []
+    space = context.station.workspace.manifest.spaces.get(context.standing.location.space or "")
+    return list(dict.fromkeys(space.repos)) if space else []
 
 
 def _lineage(tx: Tx, task: Task) -> list[str]:
