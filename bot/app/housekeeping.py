@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Collection
-from itertools import count
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 
+from bot import repos
 from bot.intake.intake import Intake
 from bot.store.workers import BEAT_SECONDS, Presence
 from bot.turns import decisions
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 async def keep_beating(presence: Presence, intakes: Collection[Intake]) -> None:
-    """Apart from the other chores, so that a slow one never makes this worker look dead."""
+    """If this fails, so does the station: the others would take its work."""
     while True:
         await asyncio.sleep(BEAT_SECONDS)
         short_handed = await presence.beat()
@@ -24,14 +25,22 @@ async def keep_beating(presence: Presence, intakes: Collection[Intake]) -> None:
 
 
 async def keep_house(station: Station) -> None:
-    for round in count():
-        await asyncio.sleep(BEAT_SECONDS)
+    async with asyncio.TaskGroup() as chores:
+        for beats, chore in (
+            (1, station.queue.recover),
+            (5, station.queue.replenish),
+            (20, partial(station.db.write, decisions.expire, station)),
+            (20, station.queue.prune),
+            (1200, partial(repos.sweep, station.workspace.root, station.environ)),
+        ):
+            chores.create_task(_repeat(chore, every=beats * BEAT_SECONDS))
+
+
+async def _repeat(chore: Callable[[], Awaitable[object]], *, every: float) -> None:
+    await asyncio.sleep(BEAT_SECONDS)
+    while True:
         try:
-            await station.queue.recover()
-            if round % 5 == 4:
-                await station.queue.replenish()
-            if round % 20 == 0:
-                await station.db.write(decisions.expire, station)
-                await station.queue.prune()
+            await chore()
         except Exception:
             log.exception("Housekeeping failed, and is tried again.")
+        await asyncio.sleep(every)

@@ -10,6 +10,10 @@ from bot.store.database import Database, Tx
 from bot.store.tables import Task, TranscriptEntry
 
 
+class TakenOver(Exception):
+    """A worker that was given up for dead may store nothing more, and so must make no further call."""
+
+
 class StoredTranscripts:
     def __init__(self, db: Database, worker: str) -> None:
         self._db = db
@@ -17,18 +21,23 @@ class StoredTranscripts:
 
     async def append(self, session: str, branch: str, entries: Sequence[dict[str, Any]]) -> None:
         def append(tx: Tx) -> None:
-            # A worker that was given up for dead must not write into what its successor has since said.
             owner = select(Task.worker).where(Task.session == session).with_for_update(read=True)
-            if tx.exec(owner).first() in (None, self._worker):
-                rows = [{"session": session, "branch": branch, "entry": entry} for entry in entries]
-                tx.connection().execute(insert(TranscriptEntry), rows)
+            if tx.exec(owner).first() not in (None, self._worker):
+                raise TakenOver("Another worker has taken this conversation over.")
+            rows = [{"session": session, "branch": branch, "entry": entry} for entry in entries]
+            tx.connection().execute(insert(TranscriptEntry), rows)
 
         if entries:
             await self._db.write(append)
 
     async def load(self, session: str, branch: str) -> list[dict[str, Any]]:
+        """A damaged transcript reads as none, so that its conversation starts afresh."""
         query = select(col(TranscriptEntry.entry)).filter_by(session=session, branch=branch)
-        return await self._db.read(lambda tx: list(tx.exec(query.order_by(col(TranscriptEntry.id)))))
+        try:
+            entries = await self._db.read(lambda tx: list(tx.exec(query.order_by(col(TranscriptEntry.id)))))
+        except ValueError:
+            return []
+        return entries if all(isinstance(entry, dict) for entry in entries) else []
 
     async def branches(self, session: str) -> list[str]:
         query = select(TranscriptEntry.branch).filter_by(session=session).distinct()

@@ -1,13 +1,12 @@
 """Ways to look at processes, and to set the database up as time or another process would have."""
 
 import asyncio
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from sqlmodel import update
 
 from bot.scenarios.scripted import Hold
-from bot.store.schema import open_database
 
 
 def never(after=""):
@@ -16,7 +15,7 @@ def never(after=""):
 
 
 def change(station, table, *conditions, **values):
-    with closing(open_database(station.root, station.environ)) as db, db.transaction(writes=True) as tx:
+    with station.db.transaction(writes=True) as tx:
         tx.exec(update(table).where(*conditions).values(**values))
 
 

@@ -116,15 +116,17 @@ async def test_a_follow_up_that_overtakes_its_mention_is_judged_again(station, c
     await until(lambda: any("second" in request.transcript for request in claude.requests))
 
 
-async def test_a_failed_catch_up_is_tried_again(station):
+@pytest.mark.parametrize("platform", ["discord"])
+async def test_a_failed_catch_up_is_tried_again(station, caplog):
     await station.start()
     await station.stop()
     thread = await station.maya.begins("@notes !help")
-    station.chat.fail("conversations.history", *["500"] * 4)
+    station.chat.api.fail("history", "503")
 
     await station.start()
     await station.settled()
 
+    assert "Catching up on discord failed" in caplog.text
     assert len(thread.replies) == 1
 
 

@@ -5,9 +5,10 @@ import re
 import signal
 
 import pytest
+from sqlalchemy import literal
 
 from bot.scenarios.scripted import Hold, Use
-from bot.store.tables import Phase, Task, TranscriptEntry, Turn
+from bot.store.tables import Phase, TranscriptEntry, Turn
 from tests.durability.support import change, descendants, is_alive, never
 from tests.store.databases import on_both_databases
 from tests.support import need, until
@@ -121,14 +122,14 @@ async def test_a_turn_that_outlasts_the_drain_is_resumed_and_has_not_crashed(sta
 
 @pytest.mark.parametrize(
     "database, entry",
-    [("sqlite", {"type": "summary"}), ("sqlite", {"type": "user", "message": 7}), ("postgres", ["\0"])],
+    [("sqlite", '{"type": "user", "message": 7}'), ("sqlite", "cut sho"), ("postgres", "[]")],
     indirect=["database"],
 )
 async def test_a_transcript_that_cannot_be_resumed_gets_one_fresh_start_said_aloud(station, claude, entry):
     await station.start()
     thread = await station.maya.says("@notes one")
     await station.stop()
-    change(station, TranscriptEntry, TranscriptEntry.session == station.rows(Task)[0].session, entry=entry)
+    change(station, TranscriptEntry, entry=literal(entry))
     await station.start()
 
     await station.maya.says("two", thread)
@@ -137,3 +138,16 @@ async def test_a_transcript_that_cannot_be_resumed_gets_one_fresh_start_said_alo
     afresh = "I could not pick up our earlier conversation, so I am starting afresh."
     assert thread.replies == ["Done.", afresh, "Done.", "Done."]
     assert "two" in claude.requests[-1].transcript
+
+
+async def test_entries_stored_twice_after_a_lost_commit_reach_the_model_once(station, claude):
+    await station.start()
+    thread = await station.maya.says("@notes tangerine")
+    await station.stop()
+    with station.db.transaction(writes=True) as tx:
+        tx.add_all(TranscriptEntry(**row.model_dump(exclude={"id"})) for row in station.rows(TranscriptEntry))
+    await station.start()
+
+    await station.maya.says("again", thread)
+
+    assert (thread.replies, claude.requests[-1].transcript.count("tangerine")) == (["Done.", "Done."], 1)
