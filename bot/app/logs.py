@@ -12,11 +12,12 @@ _CHATTY = (
     "alembic",
     "asyncio",
     "claude_agent_sdk",
+    "dbos",
     "discord",
+    "gql",
     "mcp",
     "slack_bolt",
     "slack_sdk",
-    "watchfiles",
 )
 
 

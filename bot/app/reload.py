@@ -70,6 +70,7 @@ async def _reload(station: Station, at_start: dict[str, object]) -> None:
     if workspace == station.workspace:
         return
     before, station.workspace = station.workspace, workspace
+    station.engine.refresh()
     log.info("The workspace is reloaded.")
     for warning in (each for each in workspace.warnings if each not in before.warnings):
         log.warning("%s", warning)

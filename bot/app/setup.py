@@ -18,5 +18,9 @@ class Setup:
 
     @property
     def secrets(self) -> Secrets:
-        providers = self.workspace.manifest.providers.values()
-        return Secrets(self.environ, also=[each.api_key_env for each in providers if each.api_key_env])
+        return secrets_of(self.workspace, self.environ)
+
+
+def secrets_of(workspace: Workspace, environ: Mapping[str, str]) -> Secrets:
+    providers = workspace.manifest.providers.values()
+    return Secrets(environ, also=[each.api_key_env for each in providers if each.api_key_env])

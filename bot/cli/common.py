@@ -28,9 +28,12 @@ def workspace_root(context: typer.Context) -> Path:
 
 
 def print_json(value: object) -> None:
-    print(
-        json.dumps(value, default=_as_text), flush=True
-    )  # All ASCII, so no locale or terminal can trip on it.
+    print(json_text(value), flush=True)
+
+
+def json_text(value: object) -> str:
+    """All ASCII, so that no locale or terminal can trip on it."""
+    return json.dumps(value, default=_as_text)
 
 
 def _as_text(value: object) -> str:

@@ -20,6 +20,8 @@ from bot.cli import (
     explain,
     init,
     notes,
+    people,
+    run,
     serve,
     tasks,
     test,
@@ -29,12 +31,13 @@ from bot.cli import (
 from bot.domain.errors import StationError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (init, dev, serve, check, explain, test, doctor, why, usage, audit, backup):
+for module in (init, dev, run, serve, check, explain, test, doctor, why, usage, audit, backup):
     app.add_typer(module.app)
 app.add_typer(agents.app, name="agents", no_args_is_help=True)
 app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
 app.add_typer(daemons.app, name="daemons", no_args_is_help=True)
 app.add_typer(connect.app, name="connect", no_args_is_help=True)
+app.add_typer(people.app, name="people", no_args_is_help=True)
 app.add_typer(notes.app, name="notes", no_args_is_help=True)
 
 

@@ -53,6 +53,7 @@ async def _run(setup: "Setup", port: int | None) -> None:
     from bot.app.running import running
     from bot.app.serve import connectors_for, serve
     from bot.app.termination import until_signalled
+    from bot.privacy.retention import keep_pruning
     from bot.web.server import web_server
 
     async with running(setup) as live:
@@ -62,5 +63,6 @@ async def _run(setup: "Setup", port: int | None) -> None:
         if not live.connectors:
             log.warning("No channel names a platform, so nobody can reach the agent. Add one to `channels`.")
         live.start(keep_current(live.station, setup.env_file))
+        live.start(keep_pruning(live.station))
         async with web_server(live, port):
             await until_signalled(serve(live))

@@ -13,7 +13,7 @@ from bot.outbox.posting import post_once
 from bot.policy.admission import admit
 from bot.policy.places import locate
 from bot.store.database import Tx
-from bot.store.tables import Disposition, Event, Post, Receipt
+from bot.store.tables import DirectSpace, Disposition, Event, Post, Receipt
 from bot.turns.approvals import take_press
 from bot.turns.mailbox import latest_task, tidy
 from bot.turns.standing import Refused, agent_of, speaker_of, standing_at
@@ -141,6 +141,8 @@ class Intake:
     def _record(self, tx: Tx, arrival: Arrival, disposition: Disposition, reason: str = "") -> None:
         receipt = receipt_for(arrival, disposition, reason)
         tx.add(receipt)
+        if arrival.location and arrival.signal.place.is_dm:
+            tx.merge(DirectSpace(folder=arrival.location.folder, speaker=arrival.speaker.id))
         is_chatter = disposition is Disposition.NOT_ADDRESSED or not (arrival.location or receipt.addressed)
         if not is_chatter:
             event = Event(

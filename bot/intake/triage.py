@@ -59,6 +59,7 @@ def receipt_for(arrival: Arrival, disposition: Disposition, reason: str = "") ->
         place=signal.place.id,
         channel=arrival.location.channel if arrival.location else None,
         sender=arrival.speaker.id,
+        name=arrival.speaker.name,
         account=arrival.speaker.account,
         from_bot=bool(signal.author.bot_ids),
         addressed=signal.addressee is Addressee.BOT,

@@ -46,10 +46,10 @@ def update_index(space: Space, *, filed: str | None = None) -> None:
 def log_entry(kind: str, path: str, title: str, by: Provenance, supersedes: str | None) -> tuple[str, str]:
     """A day, and a line for that day."""
     at = by.at.astimezone(UTC)
-    who = _escape(one_line(by.speaker_name or by.speaker, 100))
-    who += f" through {_escape(one_line(by.agent, 100))}" if by.agent else ""
+    who = escape(one_line(by.speaker_name or by.speaker, 100))
+    who += f" through {escape(one_line(by.agent, 100))}" if by.agent else ""
     replaces = f", superseding [an earlier note]({_log_link(supersedes)})" if supersedes else ""
-    line = f"* **{kind}**: [{_escape(title)}]({_log_link(path)}){replaces}, by {who} at {at:%H:%M:%S} UTC."
+    line = f"* **{kind}**: [{escape(title)}]({_log_link(path)}){replaces}, by {who} at {at:%H:%M:%S} UTC."
     return f"{at:%Y-%m-%d}", line
 
 
@@ -102,7 +102,7 @@ def _revised(line: str, path: str, old: Entry, new: Entry | None) -> str:
     if line.rstrip("\r\n") == _line(path, old):
         return line.replace(_line(path, old), _line(path, new)) if new else ""
     # A person has reworded the line, so only its title is ours.
-    return line.replace(f"[{_escape(old[0])}](", f"[{_escape(new[0])}](", 1) if new else line
+    return line.replace(f"[{escape(old[0])}](", f"[{escape(new[0])}](", 1) if new else line
 
 
 def _appendix(tail: bytes, line: str) -> bytes | None:
@@ -162,7 +162,7 @@ def _write(space: Space, path: str, before: str, after: str) -> None:
 
 def _line(path: str, entry: Entry) -> str:
     title, summary = entry
-    return f"* [{_escape(title)}]({_link(path)})" + (f" - {_escape(summary)}" if summary else "")
+    return f"* [{escape(title)}]({_link(path)})" + (f" - {escape(summary)}" if summary else "")
 
 
 def _link(path: str) -> str:
@@ -175,7 +175,7 @@ def _log_link(path: str) -> str:
     return f"/{_link(path)}" if path.startswith(f"{BUNDLE}/") else _link(path)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return re.sub(r"[\\\[\]<>`*]", r"\\\g<0>", text)
 
 

@@ -54,6 +54,7 @@ class Receipt(SQLModel, table=True):
     place: str
     channel: str | None
     sender: str
+    name: str = ""  # What the sender was called, which notes are stamped with.
     account: str
     from_bot: bool
     addressed: bool
@@ -62,6 +63,15 @@ class Receipt(SQLModel, table=True):
     disposition: Disposition = choice(Disposition)
     reason: str = ""
     task: str | None = None
+
+
+class DirectSpace(SQLModel, table=True):
+    """Whose direct conversation a private folder is. Unlike receipts and tasks, this never ages out."""
+
+    __tablename__ = "direct_space"
+
+    folder: str = Field(primary_key=True)
+    speaker: str
 
 
 class Status(StrEnum):
@@ -84,6 +94,7 @@ class TaskKind(StrEnum):
 
 
 FINISHED = (Status.DONE, Status.FAILED, Status.STOPPED)
+AT_REST = (Status.IDLE, *FINISHED)
 
 
 class Task(SQLModel, table=True):

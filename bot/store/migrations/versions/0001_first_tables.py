@@ -63,6 +63,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "direct_space",
+        sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("speaker", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("folder"),
+    )
+    op.create_table(
         "mail",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("task", sa.String(), nullable=False),
@@ -109,6 +115,7 @@ def upgrade() -> None:
         sa.Column("place", sa.String(), nullable=False),
         sa.Column("channel", sa.String(), nullable=True),
         sa.Column("sender", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
         sa.Column("account", sa.String(), nullable=False),
         sa.Column("from_bot", sa.Boolean(), nullable=False),
         sa.Column("addressed", sa.Boolean(), nullable=False),

@@ -1,0 +1,95 @@
+"""Taking one person's stamps off a space's notes, its log and its history. What the notes say stays."""
+
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.notes.folder import Folder
+from bot.notes.listings import escape
+from bot.notes.note import FILE_LIMIT
+from bot.notes.space import Space
+from bot.notes.spaces import Spaces
+
+ERASED = "erased"
+_ENDS = r"(?=\\?[\"']|\\[rn]|,\s|\s*\}|\s*$)"  # A YAML scalar does, in a note or inside a version's JSON.
+
+
+@dataclass(frozen=True)
+class Traces:
+    stamped: dict[str, str]  # The text of each note that bears their stamp, by its path in the workspace.
+    mentions: list[str]  # Notes whose own words name them.
+
+
+class Attribution:
+    def __init__(self, root: Path, accounts: Collection[str], names: Collection[str]) -> None:
+        """`accounts` are as in `Provenance.speaker`, and `names` are what the person was called."""
+        self._root = root
+        account, name, logged = _any_of(accounts), _any_of(names), _any_of([escape(each) for each in names])
+        self._stamp = re.compile(rf"(?<=human:){account}{_ENDS}|(?<=\"by\": \"){account}(?=\")", re.MULTILINE)
+        self._label = re.compile(rf"(?<=Message from ){name}{_ENDS}", re.MULTILINE)
+        self._log_line = re.compile(rf"(?<=, by ){logged}(?=( through .*)? at \d\d:\d\d:\d\d UTC\.)")
+        self._mention = re.compile(rf"(?<!\w)(?:{account}|{name})(?!\w)", re.IGNORECASE)
+
+    def trace(self, *, erase: bool = False) -> Traces:
+        traces = Traces({}, [])
+        with closing(Spaces(self._root, iter)) as spaces:
+            for name in every_space(self._root):
+                with spaces.hold(name) as space:
+                    self._trace(space, traces, erase=erase)
+        return traces
+
+    def _trace(self, space: Space, traces: Traces, *, erase: bool) -> None:
+        history = Folder(space.state / "history")
+        for path, _ in list(space.folder.walk("", lambda *_: None)):
+            text, shown = _read(space.folder, path), f"spaces/{space.name}/{path}"
+            if self._stamp.search(text):
+                traces.stamped[shown] = text
+            if self._mention.search(self._without_stamps(text)):
+                traces.mentions.append(shown)
+            if erase:
+                _rewrite(space.folder, path, text, self._without_stamps(text))
+        if not erase:
+            return
+        for file in history.root.glob("*.jsonl"):
+            text = file.read_text(errors="surrogateescape")
+            _rewrite(history, file.name, text, self._without_stamps(text))
+        for log in (space.folder.root / "okf").rglob("log*.md"):
+            text = _read(space.folder, path := log.relative_to(space.folder.root).as_posix())
+            _rewrite(space.folder, path, text, self._log_line.sub(ERASED, text))
+        space.purge()
+
+    def _without_stamps(self, text: str) -> str:
+        # A namesake's notes bear the same label, but not the same stamp.
+        return self._label.sub(ERASED, self._stamp.sub(ERASED, text)) if self._stamp.search(text) else text
+
+
+def every_space(root: Path) -> Iterator[str]:
+    for folder in sorted([*(root / "spaces").glob("*"), *(root / "spaces/_private").glob("*")]):
+        if folder.is_dir() and folder.name != "_private" and not folder.name.startswith("."):
+            yield folder.relative_to(root / "spaces").as_posix()
+
+
+def remove_space(root: Path, name: str) -> None:
+    """Its folder, its history and its index."""
+    for parent in ("spaces", ".openstation/state/notes", ".openstation/state/notes-index"):
+        if (folder := root / parent / name).is_symlink():
+            folder.unlink()
+        elif folder.exists():
+            shutil.rmtree(folder)
+
+
+def _any_of(words: Collection[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, filter(None, words))) or '(?!)'})"
+
+
+def _read(folder: Folder, path: str) -> str:
+    file = folder.read(path, FILE_LIMIT)
+    return file.data.decode(errors="surrogateescape") if file and file.whole else ""
+
+
+def _rewrite(folder: Folder, path: str, before: str, after: str) -> None:
+    if after != before:
+        folder.write(path, after.encode(errors="surrogateescape"))

@@ -1,0 +1,96 @@
+"""`people export`: one JSON value, which leaves out what other people said."""
+
+import base64
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sqlmodel import col, select
+
+from bot.domain.signals import MAX_ATTACHMENT_BYTES
+from bot.notes.attribution import Attribution
+from bot.notes.folder import Folder
+from bot.privacy.forgetting import sessions_of
+from bot.privacy.holdings import Subject, holdings_of
+from bot.store.database import Tx
+from bot.store.tables import Mail, MailKind, Post, Task, TranscriptEntry
+from bot.workspace.model import SPACES
+
+Json = dict[str, Any]
+
+
+def export(tx: Tx, subject: Subject) -> Json:
+    root, held = subject.workspace.root, holdings_of(tx, subject)
+    shared = {task.root for task in held.tasks if _holds_others_words(tx, subject, task)}
+    own = [task for task in held.tasks if task.root not in shared]
+    folders = [*held.attachments, *(root / SPACES / space.folder for space in held.direct_spaces)]
+    posts = select(Post).where(col(Post.recipient).in_({id.partition(":")[2] for id in subject.ids}))
+    return {
+        "person": subject.person,
+        "ids": sorted(subject.ids),
+        "messages": [
+            _message(mail) for mail in held.mail if mail.kind in (MailKind.MESSAGE, MailKind.HISTORY)
+        ],
+        "replies": [
+            {"task": post.task, "at": post.created, "text": post.markdown}
+            for post in tx.exec(posts)
+            if post.markdown
+        ],
+        "transcripts": [
+            {"task": task.id, "entries": entries} for task in own if (entries := _transcript(tx, task))
+        ],
+        "files": dict(file for folder in folders for file in _files(root, folder)),
+        "notes": Attribution(root, subject.accounts, held.names).trace().stamped,
+        "reminders": [
+            {"due": each.due, "cron": each.cron, "text": each.signal and each.signal.text}
+            for each in held.reminders
+        ],
+        "approvals": [
+            each.model_dump(include={"tool", "call", "decision", "created"}) for each in held.approvals
+        ],
+        "receipts": [
+            each.model_dump(include={"at", "channel", "link", "disposition"}) for each in held.receipts
+        ],
+        "audit": [each.model_dump(exclude={"id"}) for each in held.events],
+        "spending": [each.model_dump() for each in held.spending],
+        "withheld": [
+            f"The transcripts of task {task}, which also hold other people's words."
+            for task in sorted(shared)
+        ],
+    }
+
+
+def _holds_others_words(tx: Tx, subject: Subject, task: Task) -> bool:
+    signals = tx.exec(select(col(Mail.signal)).where(Mail.task == task.id))
+    return any(not (each.author.is_self or subject.is_author(each.place, each.author)) for each in signals)
+
+
+def _message(mail: Mail) -> Json:
+    signal = mail.signal
+    files = [each.name for each in signal.attachments]
+    return {
+        "task": mail.task,
+        "at": signal.at,
+        "link": signal.link,
+        "text": signal.text,
+        "attachments": files,
+    }
+
+
+def _transcript(tx: Tx, task: Task) -> list[Json]:
+    query = select(TranscriptEntry).where(col(TranscriptEntry.session).in_(sessions_of(tx, task)))
+    entries = (row.entry for row in tx.exec(query.order_by(col(TranscriptEntry.id))))
+    return [{"at": entry.get("timestamp"), **entry["message"]} for entry in entries if "message" in entry]
+
+
+def _files(root: Path, folder: Path) -> Iterator[tuple[str, Json]]:
+    """Read from the top of its space and through no link, since the agent may have planted some."""
+    below = folder.relative_to(root / SPACES).parts
+    space = Folder(root.joinpath(SPACES, *below[: 2 if below[0] == "_private" else 1]))
+    for path in sorted(folder.rglob("*")):
+        if file := space.read(path.relative_to(space.root).as_posix(), MAX_ATTACHMENT_BYTES):
+            try:
+                content = {"text": file.data.decode()}
+            except UnicodeDecodeError:
+                content = {"base64": base64.b64encode(file.data).decode()}
+            yield path.relative_to(root).as_posix(), content | ({} if file.whole else {"cut": "at 25 MB"})
