@@ -7,6 +7,7 @@ from functools import partial
 
 from bot.jobs import alarms, watches
 from bot.jobs.reminders import Remind
+from bot.jobs.workflows import add_workflows
 from bot.store.tables import TaskKind
 from bot.turns.station import Station
 
@@ -16,3 +17,4 @@ def add_jobs(station: Station) -> None:
     station.tools.append(Remind)
     station.watchers.append(partial(watches.notice, station))
     station.drivers[TaskKind.WATCH] = watches.match
+    add_workflows(station)

@@ -33,6 +33,7 @@ from bot.workspace.settings import parse_gate, parse_settings
 from bot.workspace.text import real
 from bot.workspace.validation import validate
 from bot.workspace.wiring import check_people, check_wiring
+from bot.workspace.workflows.reading import read_workflows
 from bot.workspace.yaml_files import parse_yaml
 
 IN_CHARTER = f"Behaviour belongs in the charter: move it to {CHARTERS}/<name>.md."
@@ -86,6 +87,7 @@ def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
     settings, every_settings = _read_settings(files, manifest, people)
     gates = [files.read(file, parse_gate) for file in files.find(GATES, ".json")]
     daemons = read_daemons(files, manifest)
+    workflows = read_workflows(files, charters)
     instructions = [
         files.read(file, lambda document: document.text) for file in INSTRUCTION_FILES if files.exists(file)
     ]
@@ -107,6 +109,7 @@ def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
         gates={PurePosixPath(gate.file).stem: gate for gate in gates if gate},
         mcp_servers=servers,
         daemons=daemons,
+        workflows=workflows,
         instructions=join_instructions(filter(None, instructions)),
         warnings=tuple(problem for problem in problems if problem.severity == "warning"),
         lines={(each.file, key): line for each in documents for key, line in each.lines.items()},

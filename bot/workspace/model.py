@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bot.workspace.manifest import Manifest, Person
+from bot.workspace.workflows.model import Workflow
 
 MANIFEST = "openstation.yaml"
 PEOPLE = ".openstation/people.yaml"
@@ -93,6 +94,7 @@ class Workspace:
     gates: Mapping[str, Settings] = field(default_factory=dict)
     mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # From `.mcp.json`.
     daemons: Mapping[str, Orders] = field(default_factory=dict)  # Wired in the manifest or not.
+    workflows: Mapping[str, Workflow] = field(default_factory=dict)  # Its own, not the shipped ones.
     instructions: str = ""
     warnings: tuple[Problem, ...] = ()
     lines: Mapping[tuple[str, str], int] = field(default_factory=dict)

@@ -38,3 +38,5 @@ spaces:
 # A daemon in .agents/daemons/ is idle until it is wired to an agent, a channel and settings.
 # daemons:
 #   weekly-digest: {agent: notes, channel: eng, claudeSettings: .claude/settings/guest.json}
+
+# yaml-language-server: $schema=.openstation/schema.json

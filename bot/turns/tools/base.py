@@ -57,7 +57,7 @@ class Tool(BaseModel):
                 raise ToolError(str(error)) from None
 
         description = " ".join(inspect.cleandoc(cls.__doc__ or "").split())
-        return StationTool(to_snake(cls.__name__), description, _schema(cls), run)
+        return StationTool(to_snake(cls.__name__), description, schema_of(cls), run)
 
 
 class _Terse(GenerateJsonSchema):
@@ -74,6 +74,6 @@ class _Terse(GenerateJsonSchema):
 
 
 @cache
-def _schema(tool: type[BaseModel]) -> dict[str, Any]:
+def schema_of(tool: type[BaseModel]) -> dict[str, Any]:
     schema = tool.model_json_schema(schema_generator=_Terse)
     return {key: value for key, value in schema.items() if key not in ("title", "description")}

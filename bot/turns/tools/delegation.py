@@ -21,6 +21,8 @@ _FITS_A_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,33}")  # With its prefix, the A
 
 
 class DelegateTask(Tool):
+    """Delegate, with a fresh context, to this agent."""
+
     agent: SkipJsonSchema[str]
     task: str
 
@@ -32,7 +34,7 @@ class DelegateTask(Tool):
             replace(
                 cls.offered_in(context, agent=name),
                 name=f"delegate_task_to_{name}",
-                description=f"Delegate, with a fresh context, to: {one_line(charter.description, 200)}",
+                description=f"{cls.__doc__} {one_line(charter.description, 200)}",
             )
             for name, charter in sorted(context.station.workspace.charters.items())
             if _FITS_A_TOOL_NAME.fullmatch(name)

@@ -1,0 +1,110 @@
+"""References that are written from the code. Run this module to rewrite them."""
+
+import inspect
+import json
+
+import typer
+from pydantic.alias_generators import to_snake
+from pydantic.json_schema import GenerateJsonSchema
+
+from bot.cli.main import app
+from bot.jobs.reminders import Remind
+from bot.jobs.workflows.starting import RunWorkflow
+from bot.turns.tools import TOOLS
+from bot.turns.tools.base import schema_of
+from bot.workspace.manifest import Manifest
+from tests.support import REPOSITORY
+
+INTRODUCTION = """\
+# Reference
+
+Generated from the code. The manifest's keys are in [workspace.md](workspace.md).
+
+## Commands
+
+`openstation [WORKSPACE] COMMAND`. The workspace is the leading folder, or `-w FOLDER`, or else the nearest one
+upward. A command's name wins over a folder's, so write `./notes`. Exit codes are 0 for success, 1 for failure
+and 2 for misuse. With `--json`, stdout holds only JSON.
+"""
+
+
+class AsPeopleWriteIt(GenerateJsonSchema):
+    """The loader takes one value for a list of one, a number for an id, and nothing for an empty section."""
+
+    def field_title_should_be_set(self, schema):
+        return False
+
+    def str_schema(self, schema):
+        return {"type": ["string", "integer"]}
+
+    def tuple_schema(self, schema):
+        one = self.generate_inner(schema["items_schema"][0])
+        return {"type": [*one["type"], "array", "null"], "items": one}
+
+    def dict_schema(self, schema):
+        return super().dict_schema(schema) | {"type": ["object", "null"]}
+
+    def model_schema(self, schema):
+        return super().model_schema(schema) | {"type": ["object", "null"]}
+
+    def default_schema(self, schema):
+        return self.generate_inner(schema["schema"])
+
+
+def manifest_schema():
+    schema = Manifest.model_json_schema(schema_generator=AsPeopleWriteIt)
+    return json.dumps({"$schema": AsPeopleWriteIt.schema_dialect, **schema}, indent=2) + "\n"
+
+
+def commands(command, words=()):
+    if not hasattr(command, "commands"):
+        yield command_section(command, words)
+    for name, each in getattr(command, "commands", {}).items():
+        yield from commands(each, (*words, name))
+
+
+def command_section(command, words):
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    names = [(each.metavar or each.name).upper() for each in arguments]
+    usage = [
+        name if each.required else f"[{name.strip('[]')}]"
+        for each, name in zip(arguments, names, strict=True)
+    ]
+    rows = [
+        f"| `{', '.join(each.opts)}` | {each.help or ''} |"
+        for each in command.params
+        if each not in arguments
+    ]
+    table = ["", "| Flag | |", "|---|---|", *rows] if rows else []
+    return "\n".join([f"### `{' '.join([*words, *usage])}`", "", inspect.cleandoc(command.help), *table, ""])
+
+
+def tool_row(tool):
+    name, schema = to_snake(tool.__name__), schema_of(tool)
+    inputs = ", ".join(key + "?" * (key not in schema.get("required", ())) for key in schema["properties"])
+    summary = " ".join(inspect.cleandoc(tool.__doc__).split())
+    return f"| `{name.replace('delegate_task', 'delegate_task_to_<agent>')}({inputs})` | {summary} |"
+
+
+def reference():
+    tools = [
+        "## Station tools",
+        "",
+        "The settings govern these by name, as in `mcp__station__note_file`. `?` marks an optional input.",
+        "",
+        "| Tool | What the model is told |",
+        "|---|---|",
+        *map(tool_row, (*TOOLS, Remind, RunWorkflow)),
+    ]
+    return "\n".join([INTRODUCTION, *commands(typer.main.get_group(app)), *tools, ""])
+
+
+FILES = {
+    "docs/reference.md": reference,
+    ".openstation/schema.json": manifest_schema,
+    "bot/authoring/template/.openstation/schema.json": manifest_schema,
+}
+
+if __name__ == "__main__":
+    for file, generate in FILES.items():
+        (REPOSITORY / file).write_text(generate())
