@@ -12,7 +12,7 @@ from bot.connectors.slack import needs
 from bot.scenarios.scripted import ScriptedModel
 from bot.workspace import read_environment
 from tests.connect.rig import Rig
-from tests.standins.discord import DiscordStandIn
+from tests.standins.discord import DiscordStandIn, payloads
 from tests.station.harness import Station, on_both
 from tests.support import REPOSITORY, until
 
@@ -233,3 +233,24 @@ async def test_someone_already_listed_is_promoted_and_an_admins_own_settings_are
 
     assert (boss.roles, boss.profile) == (("member", "admin"), "admin")
     assert rig.workspace.people["boss"].claude_settings == ".claude/settings/own.json"
+
+
+@on_discord
+async def test_a_new_application_is_shown_its_invite_link_and_then_its_owner_becomes_the_admin(
+    rig, monkeypatch
+):
+    world = rig.chat.world
+    application = payloads.application(world) | {
+        "owner": payloads.user(world.user("ada")),
+        "bot_public": True,
+    }
+    monkeypatch.setattr(payloads, "application", lambda _: application)
+    server, world.server = world.server, "0"  # Which no listing holds.
+    assert f"Invite it: https://discord.com/oauth2/authorize?client_id={world.bot.id}" in await rig.refusal()
+    world.server = server
+
+    report = await rig.connected()
+
+    assert rig.workspace.people["ada"].discord == rig.ada
+    assert [each.discord for each in rig.workspace.manifest.channels.values()] == [(), ("dm",)]
+    assert "turn off Public Bot" in report["warnings"][0]

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 from bot.authoring.connect.save import Answers
 from bot.authoring.connect.wiring import ADMIN
-from bot.connectors.installation import Installation, Installer, Room
+from bot.connectors.installation import Finding, Installation, Installer, Room
 from bot.domain.errors import DeliveryError, StationError
 from bot.domain.secrets import Secrets
 from bot.domain.signals import Place
@@ -59,7 +59,10 @@ class Interview:
             if self._operator:
                 for name in wanted:
                     self._secrets[name] = self._operator.ask_secretly(f"{name} (not shown)").strip()
-            found = self._inspect()
+            try:
+                found = self._inspect()
+            except StationError as outage:  # What was typed so far is kept.
+                found = Installation([Finding("error", "", str(outage))])
             if not (errors := [each for each in found.findings if each.status == "error"]):
                 return found
             self._object("\n".join(each.message for each in errors))

@@ -1,0 +1,60 @@
+"""Everything that a station needs, checked at once. Nothing is changed, and no event is listened for."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.connectors.installation import Finding, Status
+from bot.domain.errors import DeliveryError, StationError
+from bot.domain.secrets import Secrets
+from bot.reports.doctor import database, model, platforms, sandbox, workspace
+from bot.workspace.loader import survey
+
+PATIENCE_SECONDS = 45.0
+
+Examination = Coroutine[None, None, Iterable[Finding]]
+
+
+@dataclass(frozen=True)
+class Check:
+    area: str
+    status: Status
+    subject: str
+    message: str
+
+
+async def examine(root: Path, env_file: Path | None, *, patience: float = PATIENCE_SECONDS) -> list[Check]:
+    found = survey(root)
+    environ, about_secrets = workspace.secrets(root, env_file)
+    examinations: Mapping[str, Examination] = {
+        "workspace": asyncio.to_thread(lambda: [*workspace.check(found), *about_secrets]),
+        "model": model.check(found, environ, seconds=patience * 0.8),
+        **platforms.examinations(found, environ),
+        "sandbox": asyncio.to_thread(sandbox.check, found.workspace, environ),
+        "database": asyncio.to_thread(database.check, root, environ),
+    }
+    results = await asyncio.gather(*(_within(patience, each) for each in examinations.values()))
+    keys = [each.api_key_env for each in found.workspace.manifest.providers.values() if each.api_key_env]
+    redact = Secrets(environ, also=keys).redact
+    return [
+        Check(area, finding.status, finding.subject, redact(finding.message))
+        for area, findings in zip(examinations, results, strict=True)
+        for finding in findings
+    ]
+
+
+async def _within(seconds: float, examination: Examination) -> list[Finding]:
+    """However one examination fails, the others are still reported."""
+    unreachable = "Check the network, any proxy and the address, or try again later."
+    try:
+        return list(await asyncio.wait_for(examination, seconds))
+    except TimeoutError:
+        message = f"There was no answer in {seconds:g} seconds. {unreachable}"
+    except DeliveryError as error:
+        message = f"{str(error).rstrip('.')}. {unreachable}"
+    except StationError as error:
+        message = str(error)
+    except Exception as error:
+        message = f"The check itself failed with {type(error).__name__}: {error}. {unreachable}"
+    return [Finding("error", "", message)]

@@ -1,0 +1,64 @@
+"""Whether the workspace loads, its secrets are private, and anyone would be answered."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from bot.connectors.installation import Finding
+from bot.domain.errors import StationError
+from bot.policy.admission import admits_role, anyone_approves, people_on, role_map
+from bot.policy.places import PLATFORMS, places_on
+from bot.policy.selection import select
+from bot.workspace import Workspace, read_environment
+from bot.workspace.loader import Survey
+from bot.workspace.model import MANIFEST, PEOPLE
+
+
+def check(found: Survey) -> Iterator[Finding]:
+    for problem in found.problems:
+        key = f"{problem.key}: " if problem.key else ""
+        yield Finding(problem.severity, f"{problem.file}:{problem.line}", key + problem.message)
+    if found.errors:
+        return
+    yield Finding("ok", MANIFEST, "Loads.")
+    try:
+        yield from (Finding("warning", "agent", warning) for warning in select(found.workspace).warnings)
+    except StationError as error:  # A flag of `serve` can settle it.
+        yield Finding("warning", "agent", str(error))
+    yield from _audiences(found.workspace)
+
+
+def secrets(root: Path, env_file: Path | None) -> tuple[dict[str, str], list[Finding]]:
+    """The environment that `serve` would have, or as much of it as can be read."""
+    try:
+        environ = read_environment(root, env_file)
+    except StationError as error:
+        return dict(os.environ), [Finding("error", "secrets", str(error))]
+    files = [file for file in (root / ".env", env_file) if file and file.exists()]
+    return environ, [
+        Finding("warning", file.name, f"Other users can read it. Run: chmod 600 {shlex.quote(str(file))}")
+        for file in files
+        if file.stat().st_mode & 0o044
+    ]
+
+
+def _audiences(workspace: Workspace) -> Iterator[Finding]:
+    channels = workspace.manifest.channels
+    served = [(name, each) for name in channels for each in PLATFORMS if places_on(channels[name], each)]
+    if not served:
+        fix = "Run `openstation connect slack` or `openstation connect discord`."
+        yield Finding("warning", "channels", f"None names a platform, so only `dev` is of use. {fix}")
+    for name, platform in served:
+        people = (workspace.people[person] for person in people_on(workspace, platform).values())
+        held = {
+            *role_map(workspace, platform).values(),
+            *(role for each in people for role in each.roles or ()),
+        }
+        if not (channels[name].bots or any(admits_role(channels[name], role) for role in held)):
+            fix = f"Give out one of its roles, under {platform}.roles or in {PEOPLE}."
+            yield Finding("error", f"channels.{name}", f"Nobody on {platform} is admitted. {fix}")
+        elif channels[name].approvers and not anyone_approves(workspace, name, platform):
+            fix = f"Give someone the role {channels[name].approvers[0]} in {PEOPLE}."
+            cause = f"Nobody on {platform} may approve a call, so each that needs it is denied."
+            yield Finding("warning", f"channels.{name}", f"{cause} {fix}")

@@ -1,0 +1,63 @@
+"""What became of messages. No text of theirs is read out, and for one that was dropped none was stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlmodel import col, or_, select
+
+from bot.reports.why.absence import absence
+from bot.reports.why.fates import Fate, fate_of
+from bot.reports.why.links import Link
+from bot.store.database import Tx
+from bot.store.tables import Disposition, Receipt
+from bot.workspace import Workspace
+
+LOOK_BACK = 2000  # Receipts.
+_CHATTER = (Disposition.NOT_ADDRESSED, Disposition.NOT_SERVED)
+
+
+@dataclass(frozen=True)
+class Story:
+    outcome: str
+    reason: str
+    fix: str
+    at: datetime | None
+    link: str | None
+    sender: str | None = None
+    channel: str | None = None
+    place: str | None = None
+    bot: str | None = None
+    task: str | None = None
+
+
+def stories_of(tx: Tx, workspace: Workspace, link: Link) -> list[Story]:
+    """One for each bot that heard the message."""
+    heard = [_story(each, fate_of(tx, workspace, each)) for each in link.receipts(tx)]
+    return heard or [never_received(tx, workspace, link)]
+
+
+def never_received(tx: Tx | None, workspace: Workspace, link: Link) -> Story:
+    fate = absence(tx, workspace, link)
+    return Story(fate.outcome, fate.reason, fate.fix, link.at, link.url)
+
+
+def unanswered(tx: Tx, workspace: Workspace, sender: str | None) -> Iterator[Story]:
+    """Newest first. Of one sender's chatter in one place only the latest shows, lest it bury the rest."""
+    query = select(Receipt).order_by(col(Receipt.at).desc()).limit(LOOK_BACK)
+    if sender:
+        by_own_id = col(Receipt.sender).endswith(f":{sender}", autoescape=True)
+        query = query.where(or_(Receipt.sender == sender, Receipt.account == sender, by_own_id))
+    seen = set()
+    for receipt in tx.exec(query).all():
+        kind = (receipt.sender, receipt.place, receipt.disposition)
+        if kind in seen and receipt.disposition in _CHATTER and not sender:
+            continue
+        seen.add(kind)
+        if not (fate := fate_of(tx, workspace, receipt)).is_well:
+            yield _story(receipt, fate)
+
+
+def _story(receipt: Receipt, fate: Fate) -> Story:
+    known = receipt.model_dump(include={"at", "link", "sender", "channel", "place", "bot", "task"})
+    return Story(fate.outcome, fate.reason, fate.fix, **known)

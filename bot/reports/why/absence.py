@@ -1,0 +1,53 @@
+"""Why a message may have left no receipt: the likeliest cause that the records allow."""
+
+from datetime import timedelta
+
+from sqlmodel import col, select
+
+from bot.domain.clock import now
+from bot.policy.places import places_on
+from bot.reports.why.fates import Fate, is_running
+from bot.reports.why.links import Link
+from bot.store.database import Tx
+from bot.store.tables import Bot
+from bot.workspace import Workspace
+
+_WEBHOOK = "Look at the webhook's recent deliveries there, and run `openstation doctor`."
+_DEAFNESS = {
+    "slack": "Add the bot to the channel with /invite, and run `openstation doctor`. "
+    "Compare the app's events with those that `openstation connect slack` prints, "
+    "and stop any other program that uses its tokens.",
+    "discord": "Run `openstation doctor`, which shows whether the bot can see the channel. "
+    "In a private thread, mention the bot to add it.",
+    "github": _WEBHOOK,
+    "linear": _WEBHOOK,
+}
+
+
+def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Fate:
+    """`tx` is None where there is no database."""
+    manifest, platform = workspace.manifest, link.platform
+    bots = tx.exec(select(Bot).where(col(Bot.id).startswith(f"{platform}:"))).all() if tx else ()
+    age = now() - (link.at or now())
+    if not any(places_on(channel, platform) for channel in manifest.channels.values()):
+        reason = f"No channel names {platform}, so the station does not listen there."
+        fix = (
+            f"Run `openstation connect {platform}`." if link.message else "Add a channel to openstation.yaml."
+        )
+    elif not (tx and bots):
+        reason = f"No station has signed in to {platform} with this database."
+        fix = "Run `openstation doctor`, then `openstation serve`."
+    elif link.at and link.at < min(bot.first_started for bot in bots):
+        reason, fix = "It was sent before the station's first start.", "Send it again."
+    elif manifest.retention and age > timedelta(days=manifest.retention.days):
+        return Fate("forgotten", f"Records are kept for {manifest.retention.days} days.", "")
+    elif not any(is_running(tx, workspace, bot.id) for bot in bots):
+        hours = manifest.limits.catch_up_hours
+        reason = f"No station is running on {platform}."
+        fix = f"Run `openstation serve`. It fetches what it missed in the last {hours} hours."
+    else:
+        reason = (
+            "A station is running, and was not told of it. (Edits and the bot's own posts leave no record.)"
+        )
+        fix = _DEAFNESS[platform]
+    return Fate("never received", reason, fix)

@@ -1,0 +1,75 @@
+"""The words for each way of being turned away, and of a turn's ending: what happened, and the fix."""
+
+from bot.engine.contract import Ending
+from bot.intake.triage import LONGEST_MESSAGE, MOST_BOT_EXCHANGES
+from bot.store.tables import Disposition, Receipt
+from bot.workspace import Workspace
+from bot.workspace.model import MANIFEST, PEOPLE
+
+_AGAIN = "and send it again."
+_LOG = "Search the station's log for the task {task}."
+
+ENDINGS: dict[str, tuple[str, str, str]] = {
+    Ending.ANSWERED: ("answered", "The answer was posted.", ""),
+    Ending.STOPPED: (
+        "stopped",
+        "Someone stopped its turn, or the turn ran out of time.",
+        "Send it again. For long work, raise limits.turnMinutes.",
+    ),
+    Ending.OVER_BUDGET: (
+        "over budget",
+        "A budget was spent.",
+        "Raise that `budget`, or wait for the next UTC day or month. `openstation usage` shows the spending.",
+    ),
+    Ending.NO_MODEL: (
+        "no model",
+        "The model's key was missing or refused.",
+        f"Run `openstation doctor`, {_AGAIN}",
+    ),
+    Ending.OUTAGE: ("no model", "The model stayed out of reach.", f"Run `openstation doctor`, {_AGAIN}"),
+    Ending.BAD_SETTINGS: ("failed", "Claude Code did not take its settings, so nothing ran.", _LOG),
+    Ending.FAILED: ("failed", "Its turn failed.", _LOG),
+    "set aside": ("failed", "The station died three times during its turn.", _LOG),
+    "refused": (
+        "not admitted",
+        "Access changed while it waited for its turn.",
+        f"See `openstation explain`, {_AGAIN}",
+    ),
+}
+
+
+def for_drop(workspace: Workspace, receipt: Receipt) -> tuple[str, str]:
+    recorded = receipt.reason and f"{receipt.reason[0].upper()}{receipt.reason[1:]}."
+    platform, _, id = receipt.sender.partition(":")
+    channel = f"channels.{receipt.channel}"
+    match receipt.disposition:
+        case Disposition.NOT_SERVED:
+            fix = (
+                f"Add `{platform}: {receipt.place}` to a channel in {MANIFEST}; `dm` serves direct messages."
+            )
+            return recorded, fix
+        case Disposition.NOT_ADDRESSED if not recorded:  # With a reason, it was only for daemons' watches.
+            reason = "It neither mentions the bot nor goes on with a conversation of the bot's."
+            return reason, f"Mention the bot, or set {channel}.reply to always."
+        case Disposition.NOT_ADMITTED:
+            return f"Refused: {receipt.reason}.", _admission(receipt, platform, id, channel)
+        case Disposition.RATE_LIMITED:
+            limit = workspace.manifest.limits.messages_per_minute
+            fix = f"Wait a minute, or raise limits.messagesPerMinute from {limit}."
+            return "Its sender had sent too many in that minute.", fix
+        case Disposition.BOT_LOOP:
+            reason = f"The thread's last {MOST_BOT_EXCHANGES} messages were all from bots."
+            return reason, "Have a person write in the thread."
+        case Disposition.TOO_LONG:
+            return f"It is over {LONGEST_MESSAGE:,} characters.", "Attach it as a file."
+    return recorded, ""
+
+
+def _admission(receipt: Receipt, platform: str, id: str, channel: str) -> str:
+    if "external: true" in receipt.reason:
+        return f"If outsiders may see the answers, set {channel}.external to true."
+    if receipt.from_bot:
+        return f"Add {id} to {channel}.bots."
+    if receipt.account != receipt.sender:
+        return f"In {PEOPLE}, give {receipt.account} a role that {channel} admits."
+    return f"Add a person with `{platform}: {id}` and a role that {channel} admits to {PEOPLE}."
