@@ -52,6 +52,7 @@ class Request:
     bookmark: Bookmark | None = None  # None starts a conversation.
     tools: Sequence[StationTool] = ()
     budget: float | None = None  # The most that this turn may spend, in US dollars.
+    keeps_warm: bool = True  # False if no turn like it will follow: then no process is kept or made for one.
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class Engine:
             async with _unless_stopped(stop):
                 kind = Kind.of(request, self._machine.secrets)
                 process = await self._pool.take(kind, request.bookmark.session if request.bookmark else None)
+            if request.keeps_warm and not request.bookmark:
+                self._pool.want_spare(kind)
             return await self._serve(process, request, host, stop)
         except Halt as halt:
             return Outcome(halt.ending, cause=str(halt), bookmark=request.bookmark)
@@ -74,7 +76,7 @@ class Engine:
         try:
             return (outcome := await process.run(request, host, stop))
         finally:
-            if outcome and outcome.ending is Ending.ANSWERED and process.can_wait:
+            if outcome and outcome.ending is Ending.ANSWERED and request.keeps_warm and process.can_wait:
                 self._pool.keep(process)
             else:
                 await self._pool.discard(process)

@@ -35,6 +35,12 @@ SWITCHES = {
     "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # Tells the agent's own requests from titles and summaries.
     "CLAUDE_CODE_MAX_RETRIES": "2",  # The station retries too, without holding a process.
     "ENABLE_TOOL_SEARCH": "false",  # Offered tools are in the first request, on any endpoint.
+    # Git ranks these above a repository's own configuration, so a checkout's hooks never run.
+    "GIT_CONFIG_COUNT": "2",
+    "GIT_CONFIG_KEY_0": "core.hooksPath",
+    "GIT_CONFIG_VALUE_0": os.devnull,
+    "GIT_CONFIG_KEY_1": "core.fsmonitor",
+    "GIT_CONFIG_VALUE_1": "false",
 }
 
 

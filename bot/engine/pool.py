@@ -54,10 +54,13 @@ class Pool:
     async def take(self, kind: Kind, session: str | None) -> Process:
         """A process for a stored conversation, or for a new one. `keep` or `discard` must follow."""
         process = (session and await self._kept_for(session, kind)) or await self._wait(kind, session)
-        if not session and kind not in self._wanted and "SessionStart" not in kind.brief.authority.hooks:
-            self._wanted.append(kind)
         self._await_lull()
         return process
+
+    def want_spare(self, kind: Kind) -> None:
+        """A `SessionStart` hook gets none: by the time of the turn, what it said could be out of date."""
+        if kind not in self._wanted and "SessionStart" not in kind.brief.authority.hooks:
+            self._wanted.append(kind)
 
     def keep(self, process: Process) -> None:
         if self._is_closed:

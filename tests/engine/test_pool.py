@@ -212,6 +212,9 @@ async def test_a_spare_is_started_ahead_and_idle_processes_are_bounded_and_expir
     engine.refresh()
     await until(lambda: not processes(rig))
 
+    await rig.run(keeps_warm=False)
+    assert not processes(rig)
+
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0)
     await rig.run()
     await until(lambda: not processes(rig) and not processes_in(rig.root))
