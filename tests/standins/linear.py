@@ -228,7 +228,7 @@ class LinearStandIn(TrackerStandIn):
         return {
             "id": comment.id,
             "body": comment.body,
-            "url": f"{WEB}/comment/{comment.id}",
+            "url": f"{self._issue(comment.issue)['url']}#comment-{comment.id[:8]}",
             "createdAt": stamp(comment.at),
             "user": self._user(comment.author),
             "issue": self._issue(comment.issue),

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 WEB = "https://github.example"
 API = f"{WEB}/api/v3"
+ANCHORS = {"comment": "issuecomment-", "line": "discussion_r", "review": "pullrequestreview-"}
 
 
 def stamp(at):
@@ -47,7 +48,8 @@ def issue(github, item, *, as_pull=False):
 
 def comment(github, item):
     place, number = item.issue.place, item.issue.number
-    found = {**_written(github, item), "id": item.id, "html_url": f"{WEB}/{place}/issues/{number}#{item.id}"}
+    link = f"{issue(github, item.issue)['html_url']}#{ANCHORS[item.kind]}{item.id}"
+    found = {**_written(github, item), "id": item.id, "html_url": link}
     if item.kind == "comment":
         return found | {"issue_url": f"{API}/repos/{place}/issues/{number}"}
     found["pull_request_url"] = f"{API}/repos/{place}/pulls/{number}"
