@@ -48,7 +48,9 @@ def for_drop(workspace: Workspace, receipt: Receipt) -> tuple[str, str]:
                 f"Add `{platform}: {receipt.place}` to a channel in {MANIFEST}; `dm` serves direct messages."
             )
             return recorded, fix
-        case Disposition.NOT_ADDRESSED if not recorded:  # With a reason, it was only for daemons' watches.
+        case Disposition.NOT_ADDRESSED if recorded:  # It says what daemons' watches made of it.
+            return recorded, "For an answer, mention the bot."
+        case Disposition.NOT_ADDRESSED:
             reason = "It neither mentions the bot nor goes on with a conversation of the bot's."
             return reason, f"Mention the bot, or set {channel}.reply to always."
         case Disposition.NOT_ADMITTED:

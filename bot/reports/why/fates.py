@@ -147,7 +147,7 @@ class _Trail:
             return self.undelivered(card)
         channel = self.workspace.manifest.channels.get(task.channel)
         who = " or ".join(channel.approvers if channel else ()) or "an approver"
-        fix = f"Have someone with the role {who} press Approve or Deny in the thread."
+        fix = f"Have someone with the role {who} approve or deny it in the thread."
         return self._waiting("waiting for an approval", f"The agent asked to use {approval.tool}.", fix)
 
     def _awaited_children(self, task: Task) -> Fate | None:

@@ -16,7 +16,6 @@ LONGEST = 2000
 
 _LINEAR = re.compile(r"//[^/]+/[^/]+/issue/(\w+-[0-9]+)(?:[/?][^#]*)?(?:#(?:comment-(\w{8}))?.*)?$")
 _GITHUB = re.compile(r"//[^/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/([0-9]+)(?:[/?][^#]*)?(?:#(.*))?$")
-_GITHUB_COMMENT = re.compile(r"(issuecomment-|pullrequestreview-|r)([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,6 @@ def _on_tracker(url: str) -> tuple[Platform, str, str] | None:
     if found := _LINEAR.search(url.lower()):
         return "linear", found[1], found[2] or ""
     if found := _GITHUB.search(url.lower()):
-        comment = _GITHUB_COMMENT.fullmatch((found[3] or "").removeprefix("discussion_"))
-        return "github", found[1], f"{found[2]}#{comment[0] if comment else ''}"
+        comment = re.sub(r"^(discussion_|issue-[0-9]+$)", "", found[3] or "")
+        return "github", found[1], f"{found[2]}#{comment}"
     return None
