@@ -151,7 +151,7 @@ async def test_any_spelling_of_a_github_or_linear_link_finds_its_message(tmp_pat
         "https://github.com/acme/api/pull/12#issuecomment-7": "https://github.com/acme/api/issues/12?x=1#issuecomment-7",
         "https://github.com/acme/api/pull/12#discussion_r7": "https://github.com/acme/api/pull/12/files#r7",
         "https://linear.app/acme/issue/ENG-1/old-title": "https://linear.app/acme/issue/ENG-1",
-        "https://linear.app/acme/issue/ENG-12/old#comment-0a1b2c3d": "https://linear.app/acme/issue/eng-12/new#comment-0a1b2c3d",
+        "https://linear.app/issue/ENG-12/old#comment-0a1b2c3d-fb52": "https://linear.app/acme/issue/eng-12/new#comment-0a1b2c3d",
     }
     init_workspace(tmp_path)
     db = open_database(tmp_path, {})

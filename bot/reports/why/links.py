@@ -14,7 +14,7 @@ from bot.store.tables import Bot, Receipt
 
 LONGEST = 2000
 
-_LINEAR = re.compile(r"//[^/]+/[^/]+/issue/(\w+-[0-9]+)(?:[/?][^#]*)?(?:#(?:comment-(\w{8}))?.*)?$")
+_LINEAR = re.compile(r"//[^/]+(?:/[^/]+)?/issue/(\w+-[0-9]+)(?:[/?][^#]*)?(?:#(?:comment-(\w{8}))?.*)?$")
 _GITHUB = re.compile(r"//[^/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/([0-9]+)(?:[/?][^#]*)?(?:#(.*))?$")
 
 
