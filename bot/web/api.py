@@ -19,8 +19,8 @@ async def agents(request: web.Request) -> web.Response:
 
 async def tasks(request: web.Request) -> web.Response:
     status = one_of(request, "status", list(Status))
-    limit = number(request, "limit", default=100, most=1000)
-    found = await request.app[SOURCE].read(listed, status=Status(status) if status else None, limit=limit)
+    limit = number(request, "limit", default=200, most=1000)
+    found = await request.app[SOURCE].read(listed, status=status, limit=limit)
     return as_json(request, found)
 
 

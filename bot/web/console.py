@@ -26,8 +26,7 @@ async def tasks(request: web.Request) -> web.Response:
 
     def read(tx: Tx) -> dict[str, object]:
         live = activity.live_roots(tx, _LIVE_TREES + 1)
-        wanted = Status(status) if status else None
-        resting = activity.resting_roots(tx, wanted, skip=(at - 1) * _PAGE, limit=_PAGE + 1)
+        resting = activity.resting_roots(tx, status, skip=(at - 1) * _PAGE, limit=_PAGE + 1)
         return {
             "counts": live_counts(tx),
             "approvals": open_approvals(tx),

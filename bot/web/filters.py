@@ -33,18 +33,10 @@ def revealed(code: str) -> str:
     return "".join(ascii(each)[1:-1] if unicodedata.category(each) == "Cf" else each for each in code)
 
 
-def unmarked(snippet: str) -> str:
-    """The words of a line of Markdown."""
-    from markdown_it import MarkdownIt
-
-    [line] = MarkdownIt("js-default").parseInline(snippet)
-    return "".join(token.content for token in line.children or ())
-
-
 def is_web_address(address: str | None) -> bool:
     return (address or "").lower().startswith(("https://", "http://"))
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (duration, ago, dollars, counted, revealed, unmarked, is_web_address)
+    each.__name__: each for each in (duration, ago, dollars, counted, revealed, is_web_address)
 }

@@ -15,13 +15,15 @@ from bot.web.filters import is_web_address
 LinkTo = Callable[[str], str | None]
 """The console's address for a link to another note, if there is such a note."""
 
+_DIALECT = "js-default"  # Tables and strikethrough, and no HTML.
 _LONGEST = 100_000  # Parsing more would keep the station's own threads waiting for seconds.
 
 
 def to_html(markdown: str, link_to: LinkTo, secrets: Secrets) -> Markup:
+    markdown = secrets.redact(markdown)
     if len(markdown) > _LONGEST:
         return Markup(f"<pre>{escape(printable(markdown))}</pre>")
-    parser = MarkdownIt("js-default")  # Tables and strikethrough, and no HTML.
+    parser = MarkdownIt(_DIALECT)
     tokens = parser.parse(markdown)
     for token in tokens:
         if alignment := token.attrs.pop("style", None):  # The pages' policy forbids styles of their own.
@@ -31,6 +33,12 @@ def to_html(markdown: str, link_to: LinkTo, secrets: Secrets) -> Markup:
         token.children = token.children and list(_inert(token.children, link_to))
     # Redacted again, since Markdown's escapes can spell a secret too.
     return Markup(secrets.redact(printable(parser.renderer.render(tokens, parser.options, {}))))
+
+
+def to_words(line: str) -> str:
+    """Without its markup."""
+    [parsed] = MarkdownIt(_DIALECT).parseInline(line)
+    return "".join(token.content for token in parsed.children or ())
 
 
 def _inert(tokens: list[Token], link_to: LinkTo) -> Iterator[Token]:

@@ -2,22 +2,25 @@
 
 import asyncio
 import os
+import time
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import cast
 from urllib.parse import quote
 
 from aiohttp import web
 
-from bot.notes import Notes
 from bot.notes.model import Hit, NoteError, State
 from bot.notes.note import Note
+from bot.turns.station import Station
+from bot.web.markdown import to_html, to_words
 from bot.web.parameters import one_of
-from bot.web.render import page
+from bot.web.render import page, redacted
 from bot.web.source import SOURCE
 from bot.workspace import Workspace
 from bot.workspace.model import SPACES
 
 _HITS = 50
+_STATES: tuple[State, ...] = ("open", "closed")
 _RELATIONS = ("supersedes", "superseded_by")
 
 
@@ -26,11 +29,11 @@ async def search(request: web.Request) -> web.Response:
     station = request.app[SOURCE].station
     shared, private = list(station.workspace.manifest.spaces), await _private_folders(station.workspace)
     query, space = request.query.get("q", ""), request.query.get("space", "")
-    state = one_of(request, "state", ("open", "closed"))
+    state = one_of(request, "state", _STATES)
     if space and space not in (*shared, *private):
         raise _no_such_space(space)
     try:
-        hits = await asyncio.to_thread(_search, station.notes, [space] if space else shared, query, state)
+        hits = await asyncio.to_thread(_search, station, [space] if space else shared, query, state)
     except NoteError as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
     choices = {"query": query, "space": space, "state": state, "shared": shared, "private": private}
@@ -38,8 +41,6 @@ async def search(request: web.Request) -> web.Response:
 
 
 async def note(request: web.Request) -> web.Response:
-    from bot.web.markdown import to_html
-
     station, space, path = (
         request.app[SOURCE].station,
         request.match_info["space"],
@@ -51,7 +52,7 @@ async def note(request: web.Request) -> web.Response:
         text = await asyncio.to_thread(station.notes.read, space, path)
     except NoteError as error:
         raise web.HTTPNotFound(text=str(error)) from None
-    found = await asyncio.to_thread(Note.parse, path, station.secrets.redact(text))
+    found = await asyncio.to_thread(Note.parse, path, text)
 
     def link_to(link: str) -> str | None:
         targets = sorted(target for target in found.targets(link) if not target.startswith("../"))
@@ -63,21 +64,30 @@ async def note(request: web.Request) -> web.Response:
         "note",
         space=space,
         note=found,
-        written=found.written and datetime.fromtimestamp(found.written, UTC),
+        written=_written(found),
         related={key: [(link, link_to(link)) for link in found.texts(key)] for key in _RELATIONS},
         body=await asyncio.to_thread(to_html, found.body, link_to, station.secrets),
     )
 
 
-def _search(notes: Notes, spaces: list[str], query: str, state: str | None) -> list[tuple[str, str, Hit]]:
+def _search(
+    station: Station, spaces: list[str], query: str, state: State | None
+) -> list[tuple[str, str, Hit]]:
     """Each hit with its space and its address."""
     if not spaces:
         return []
     home, found = spaces[0], []
-    for hit in notes.search(home, query, reads=spaces, state=cast(State | None, state), limit=_HITS):
+    for hit in station.notes.search(home, query, reads=spaces, state=state, limit=_HITS):
         space, path = hit.path.split("/", 2)[1:] if hit.path.startswith("../") else (home, hit.path)
-        found.append((space, _address(space, path), hit))
+        snippet = to_words(redacted(hit.snippet, station.secrets))  # In this order: a key may hold `_x_`.
+        found.append((space, _address(space, path), replace(hit, snippet=snippet)))
     return found
+
+
+def _written(note: Note) -> datetime | None:
+    """Anyone may edit the time, so it may be one that makes no sense."""
+    stamp = note.written or 0
+    return datetime.fromtimestamp(stamp, UTC) if 0 < stamp <= time.time() else None
 
 
 def _address(space: str, path: str) -> str:

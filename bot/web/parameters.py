@@ -1,6 +1,7 @@
 """Reading an address. What is out of bounds is refused with what would do."""
 
 from collections.abc import Collection
+from typing import TypeVar
 
 from aiohttp import web
 
@@ -10,15 +11,19 @@ from bot.reports.tasks import Json, find, trace
 from bot.store.database import Tx
 from bot.web.source import SOURCE
 
+Word = TypeVar("Word", bound=str)
+
 TRACED = 50  # Of a task's turns, posts and children, this many of the newest are shown.
 _TRACED_CHARACTERS = 600
 
 
-def one_of(request: web.Request, name: str, choices: Collection[str]) -> str | None:
-    value = request.query.get(name)
-    if value and value not in choices:
-        raise web.HTTPBadRequest(text=f"`{name}` must be one of: {', '.join(choices)}.")
-    return value or None
+def one_of(request: web.Request, name: str, choices: Collection[Word]) -> Word | None:
+    if not (value := request.query.get(name)):
+        return None
+    for choice in choices:
+        if choice == value:
+            return choice
+    raise web.HTTPBadRequest(text=f"`{name}` must be one of: {', '.join(choices)}.")
 
 
 def number(request: web.Request, name: str, *, default: int, most: int) -> int:

@@ -43,7 +43,7 @@ def _templates() -> "Environment":
     def finalize(context: "Context", value: object) -> object:
         if value is None:
             return ""
-        return value if isinstance(value, Markup) else printable(_redacted(str(value), context["secrets"]))
+        return value if isinstance(value, Markup) else printable(redacted(str(value), context["secrets"]))
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("bot.web"),
@@ -60,7 +60,7 @@ def _templates() -> "Environment":
 def _plain(value: object, secrets: Secrets) -> Any:
     match value:
         case str():
-            return _redacted(value, secrets)
+            return redacted(value, secrets)
         case date():
             return value.isoformat()
         case Mapping():
@@ -70,6 +70,6 @@ def _plain(value: object, secrets: Secrets) -> Any:
     return value
 
 
-def _redacted(text: str, secrets: Secrets) -> str:
+def redacted(text: str, secrets: Secrets) -> str:
     """A text that was cut short may have been cut inside a secret."""
     return secrets.redact_unfinished(text[:-1]) + "…" if text.endswith("…") else secrets.redact(text)
