@@ -123,7 +123,7 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
     stack.push_async_callback(_leave, presence)
     queue = Queue(db, presence.id)
     stack.push_async_callback(queue.close)
-    notes = Notes(root)
+    notes = Notes(root, environment=setup.environ)
     stack.callback(notes.close)
     engine = Engine(root / STATE, StoredTranscripts(db, presence.id), setup.environ, secret_files)
     stack.push_async_callback(engine.close)

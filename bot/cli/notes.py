@@ -58,6 +58,7 @@ def add(
         filed = opened.notes.file(
             opened.space, draft, Provenance(f"repl:{_user()}", _user(), datetime.now(UTC))
         )
+    _audit(context, opened.space, "filed", filed.path)
     if as_json:
         print_json(asdict(filed))
         return
@@ -137,6 +138,7 @@ def forget(context: typer.Context, path: NotePath, space: SpaceName = None, as_j
     """Remove a note and its history, for good."""
     with _open(context, space) as (notes, name, _):
         forgotten = notes.forget(name, path)
+    _audit(context, name, "forgotten", forgotten)
     if as_json:
         print_json({"path": forgotten})
     else:
@@ -154,6 +156,19 @@ def _open(context: typer.Context, space: str | None) -> Iterator[Opened]:
     environment = read_environment(workspace.root)
     with closing(Notes(workspace.root, environment=environment, progress=_progress)) as notes:
         yield Opened(notes, name, declared.reads if declared else ())
+
+
+def _audit(context: typer.Context, space: str, result: str, path: str) -> None:
+    from bot.store.schema import open_database
+    from bot.store.tables import Event
+    from bot.workspace import read_environment
+
+    root = workspace_root(context)
+    try:
+        with closing(open_database(root, read_environment(root))) as db, db.transaction(writes=True) as tx:
+            tx.add(Event(kind="note", result=result, speaker=f"repl:{_user()}", space=space, subject=path))
+    except StationError as error:  # Notes are files, and work without the database.
+        print(f"That is done, but is not in the audit trail. {error}", file=sys.stderr)
 
 
 def _choose(workspace: "Workspace", named: str | None) -> str:

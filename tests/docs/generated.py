@@ -29,7 +29,7 @@ and 2 for misuse. With `--json`, stdout holds only JSON.
 
 
 class AsPeopleWriteIt(GenerateJsonSchema):
-    """The loader takes one value for a list of one, a number for an id, and nothing for an empty section."""
+    """The loader takes one value for a list of one, a number for an id, and nothing for a section."""
 
     def field_title_should_be_set(self, schema):
         return False

@@ -6,6 +6,7 @@ from bot.authoring.init import init_workspace
 from bot.domain.errors import StationError
 from bot.scenarios.scripted import Use
 from tests.reports.recording import command, record
+from tests.support import openstation
 
 NOTE_FILE = "mcp__station__note_file"
 
@@ -83,3 +84,16 @@ def test_a_damaged_database_is_named(tmp_path):
     (tmp_path / ".openstation/state/openstation.db").write_text("Not a database." * 100)
     with pytest.raises(StationError, match=r"openstation\.db cannot be used"):
         audit(tmp_path)
+
+
+def test_notes_filed_and_forgotten_on_the_command_line_are_recorded(tmp_path):
+    init_workspace(tmp_path)
+
+    openstation("notes", "add", "Launch", "On Friday.", cwd=tmp_path)
+    openstation("notes", "forget", "okf/issues/launch.md", cwd=tmp_path)
+
+    events = json.loads(openstation("audit", "--kind", "note", "--json", cwd=tmp_path).stdout)
+    assert [(event["result"], event["space"]) for event in events] == [
+        ("filed", "general"),
+        ("forgotten", "general"),
+    ]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -14,10 +15,9 @@ from tests.support import until
 
 
 def files_with(station, text):
-    found = (
-        file for file in station.root.rglob("*") if file.is_file() and text.encode() in file.read_bytes()
-    )
-    return sorted(file.relative_to(station.root).as_posix() for file in found)
+    """In another process: closing a database's file here would drop this one's locks on it."""
+    found = subprocess.run(["grep", "-rlF", text, "."], cwd=station.root, capture_output=True, text=True)
+    return sorted(file.removeprefix("./") for file in found.stdout.splitlines())
 
 
 async def test_a_person_is_exported_and_then_erased_and_others_keep_what_is_theirs(station, claude):

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import discord
 
+from bot.connectors.background import Background
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory, Location
 from bot.connectors.discord.errors import describe
@@ -20,7 +21,6 @@ from bot.connectors.discord.gateway import Gateway
 from bot.connectors.discord.ids import Conversation
 from bot.connectors.discord.interactions import Interactions, register_commands
 from bot.connectors.discord.reader import Reader, conversation_of
-from bot.connectors.discord.tasks import Background
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.domain.signals import Signal

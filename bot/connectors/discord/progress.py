@@ -5,10 +5,10 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from bot.connectors.background import Background
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.errors import Refused, attempt
 from bot.connectors.discord.ids import Posted
-from bot.connectors.discord.tasks import Background
 from bot.domain.errors import DeliveryError
 from bot.domain.signals import MessageId
 

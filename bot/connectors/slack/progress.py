@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.connectors.background import Background
 from bot.connectors.slack import ids
 from bot.connectors.slack.allowance import Allowance
 from bot.connectors.slack.api import once, patiently
-from bot.connectors.slack.chores import Chores
 from bot.domain.errors import DeliveryError
 from bot.domain.signals import MessageId
 
@@ -22,21 +22,21 @@ REACTION = "eyes"
 class Progress:
     def __init__(self, web: AsyncWebClient) -> None:
         self._web = web
-        self._chores = Chores()
+        self._background = Background()
         self._removals = Allowance(20)  # Slack lets us add more than we could take off again.
 
     @asynccontextmanager
     async def working(self, message: MessageId) -> AsyncIterator[None]:
         done = asyncio.Event()
         if self._removals.spare():
-            self._chores.start(self._react(message, done))
+            self._background.start(self._react(message, done))
         try:
             yield
         finally:
             done.set()
 
     async def close(self) -> None:
-        await self._chores.finish(within=1)
+        await self._background.stop(grace=1)
 
     async def _react(self, message: MessageId, done: asyncio.Event) -> None:
         channel, ts = ids.parse_message(message)

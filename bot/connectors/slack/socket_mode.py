@@ -15,9 +15,9 @@ import aiohttp
 from slack_bolt.async_app import AsyncBoltRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.connectors.background import Background
 from bot.connectors.slack import needs
 from bot.connectors.slack.api import BadToken, Json, Refused, once
-from bot.connectors.slack.chores import Chores
 from bot.connectors.slack.events import Events
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError, StationError
@@ -38,7 +38,7 @@ class SocketMode:
         self._token = token
         self._events = events
         self._inbox = inbox
-        self._handlers = Chores()
+        self._handlers = Background()
 
     async def run(self) -> NoReturn:
         wait = FIRST_WAIT
@@ -54,7 +54,7 @@ class SocketMode:
                 await asyncio.sleep(max(asked, wait * random.uniform(0.5, 1)))
                 wait = min(wait * 2, LONGEST_WAIT)
         finally:
-            await self._handlers.finish(within=0)
+            await self._handlers.stop()
 
     async def _converse(self) -> float:
         """Serve one socket to its end, and return the seconds that it lasted."""

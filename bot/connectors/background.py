@@ -28,4 +28,4 @@ class Background:
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("A task of the Discord connector failed.", exc_info=error)
+            log.error("A connector's background task failed.", exc_info=error)
