@@ -4,9 +4,9 @@ A script on loopback stands where the model would, so the settings, the walls, a
 all apply, at no cost. The task's `progress` says whether the call has begun, and then what came of it.
 """
 
+import asyncio
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 from bot.domain.text import printable
 from bot.engine.contract import Bookmark, Call, Ending, Fate, Outcome, Request
@@ -27,8 +27,8 @@ _BEGUN = {"begun": True}
 _CUT_OFF = (
     "A command was cut off, and may have had its effect already. It runs again only if that is approved."
 )
-# Claude Code takes an exit code of 1 from these for a success, unless another command follows.
-_EXCUSED = re.compile(r"\b(grep|egrep|fgrep|rg|find|diff|cmp|test)\b|\[")
+_ENDS_ITS_LINE = re.compile(r"<<|#.*\Z|[;&]\Z")
+_SAVED_AWAY = re.compile(r"\A<persisted-output>\n.*?\nPreview[^\n]*\n|</persisted-output>\Z", re.DOTALL)
 
 
 async def execute(run: Run) -> Outcome:
@@ -39,12 +39,13 @@ async def execute(run: Run) -> Outcome:
         return _answer(Result(**before["result"]))
     command = await station.db.write(_prepare, run)
     timeout = int(station.workspace.manifest.limits.turn_minutes * 60_000)
-    host = _Host(**vars(run.host()), stopped=run.stop.is_set)
+    host = _Host(**vars(run.host()), stop=run.stop)
     async with ScriptedModel() as model:
         model.key = "none"
         model.will(Use("Bash", {"command": command, "timeout": timeout}))
         brief = _brief(run.standing.brief, model.url, timeout, must_ask=before == _BEGUN)
-        outcome = await station.engine.run(Request(brief, "Run the command."), host, run.stop)
+        request = Request(brief, "Run the command.", keeps_warm=False)
+        outcome = await station.engine.run(request, host, run.stop)
     if outcome.ending is Ending.PARKED:
         await host.keep(before)
     elif host.result:
@@ -60,7 +61,9 @@ def _prepare(tx: Tx, run: Run) -> str:
     if task.progress == _BEGUN:
         post_once(tx, post_in(task, f"cut-off:{task.id}", _CUT_OFF))
     command = next(mail.signal.text for mail in mail_in(tx, task) if mail.kind is MailKind.ASSIGNMENT)
-    return f"{command}\nexit" if _EXCUSED.search(command) else command
+    # Claude Code takes an exit code of 1 from a last `grep`, `diff` or `test` for a success. Of these two
+    # ways to put something after it, only `true` needs no allow rule.
+    return command + ("\nexit" if _ENDS_ITS_LINE.search(command) else " && true")
 
 
 def _brief(brief: Brief, url: str, timeout: int, *, must_ask: bool) -> Brief:
@@ -74,7 +77,7 @@ def _brief(brief: Brief, url: str, timeout: int, *, must_ask: bool) -> Brief:
         authority=replace(
             authority,
             ask=(*authority.ask, *["Bash"] * must_ask),
-            env={**authority.env, "BASH_MAX_TIMEOUT_MS": str(timeout)},
+            env={**authority.env, "BASH_MAX_TIMEOUT_MS": str(timeout), "BASH_MAX_OUTPUT_LENGTH": "150000"},
         ),
         model=None,
         provider=Provider.model_validate({"baseUrl": url}),
@@ -89,7 +92,7 @@ def _answer(result: Result) -> Outcome:
 
 @dataclass
 class _Host(TurnHost):
-    stopped: Any
+    stop: asyncio.Event
     result: Result | None = None
 
     async def began(self, bookmark: Bookmark) -> None:
@@ -97,14 +100,15 @@ class _Host(TurnHost):
 
     async def called(self, call: Call, fate: Fate, output: str) -> None:
         await super().called(call, fate, output)
-        if fate is Fate.FAILED and self.stopped():
+        if fate is Fate.FAILED and self.stop.is_set():
             return
         if fate in (Fate.DENIED, Fate.WALLED):
             self.result = Result(mark=Mark.SKIPPED, note="Bash was denied, or is withheld here")
             return
         exit = re.match(r"Exit code (\d+)\n?", output) if fate is Fate.FAILED else None
         code = 0 if fate is Fate.RAN else int(exit[1]) if exit else None
-        log = printable(self.station.secrets.redact(output[exit.end() if exit else 0 :]))[-LOG_TAIL:]
+        log = output[exit.end() :] if exit else _SAVED_AWAY.sub("", output)
+        log = printable(self.station.secrets.redact(log))[-LOG_TAIL:]
         self.result = Result(
             mark=Mark.PASSED if code == 0 else Mark.FAILED,
             output={"exitCode": code, "log": log},

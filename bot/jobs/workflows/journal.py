@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from time import thread_time
 from typing import Any
 
 from bot.domain.signals import Signal
@@ -16,6 +17,7 @@ from bot.turns.tools.delegation import MOST_AT_ONCE
 from bot.workspace.workflows.schemas import Misfit, value_in
 
 MOST_TASKS = 200
+MOST_CPU_SECONDS = 3
 
 
 @dataclass
@@ -24,6 +26,12 @@ class Journal:
     run: Run
     task: Task
     state: State
+    began: float = field(default_factory=thread_time)
+
+    def check_pace(self) -> None:
+        """Other writers wait for this transaction, and an agent may have written its templates."""
+        if thread_time() - self.began > MOST_CPU_SECONDS:
+            raise Halt("its templates take too long")
 
     def agent(
         self,

@@ -91,7 +91,7 @@ def _put(
         run.station.queue.set_alarm(tx, task.bot, approval.id, due)
     if state.audience != "nobody":
         sentences = [f"**{plain(work)}** has not passed its review.", _WAYS[action]]
-        if task.parent and action == "override":
+        if state.audience == "thread" and tx.get_one(Task, task.root).kind is TaskKind.CONVERSATION:
             sentences.append("Or reply `retry: ADVICE`, `re-scope: NEW TASK` or `abort`.")
         if minutes is not None:
             sentences.append(f"After {minutes:g} min, the arbiter decides.")

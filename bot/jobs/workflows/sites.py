@@ -13,6 +13,8 @@ from bot.store.tables import Task
 from bot.workspace.model import SPACES
 from bot.workspace.workflows.templates import PACK, Shell
 
+NO_PACK = "no language pack fits the files here, so name one"
+
 
 def find_site(root: Path, task: Task, pack: str | None) -> Site:
     checkout = latest_checkout(root, task.folder, task.root)
@@ -23,7 +25,7 @@ def find_site(root: Path, task: Task, pack: str | None) -> Site:
 def pack_at(site: Site) -> dict[str, Any]:
     """As templates see it. With no pack its guidance is empty, but a missing command must never pass."""
     if not (pack := PACKS.get(site.pack or "")):
-        missing = StrictUndefined("no language pack fits")
+        missing = StrictUndefined(NO_PACK)
         return {**dict.fromkeys(PACK, ""), "test": missing, "lint": missing}
     return {
         **{part: getattr(pack, part) for part in PACK},

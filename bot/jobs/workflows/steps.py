@@ -1,13 +1,11 @@
 """What a step means."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from bot.jobs.workflows.journal import Journal
 from bot.jobs.workflows.review import Case
-from bot.jobs.workflows.sites import in_site, pack_at, where
+from bot.jobs.workflows.sites import NO_PACK, in_site, pack_at, where
 from bot.jobs.workflows.state import Halt, Mark, Pending, Result, Site
 from bot.jobs.workflows.waves import Item, fan_out
 from bot.workspace.workflows.model import Step
@@ -44,7 +42,12 @@ class Play:
         try:
             if step.when and not evaluate(step.when, self._scope()):
                 return Result(mark=Mark.SKIPPED, note="its condition is not met")
-            result = self._each() if step.for_each else self._try(Item(step.id, None, step.agent))
+            if not step.for_each:
+                result = self._try(Item(step.id, None, step.agent))
+            elif isinstance(items := self.journal.state.results[step.for_each].output, list):
+                result = fan_out(self.journal, step, items, self._try)
+            else:
+                return Result(mark=Mark.SKIPPED, note=f"{step.for_each} gave no list")
         except Unrenderable as why:
             result = Result(mark=Mark.FAILED, note=str(why))
         except Pending as what:
@@ -54,32 +57,27 @@ class Play:
         halts = result.mark in (Mark.FAILED, Mark.SKIPPED) and step.on_failure == "abort"
         return result.model_copy(update={"halts": halts})
 
-    def _each(self) -> Result:
-        source = self.journal.state.results[str(self.step.for_each)]
-        if not isinstance(source.output, list):
-            return Result(mark=Mark.SKIPPED, note=f"{self.step.for_each} gave no list")
-        return fan_out(self.journal, self.step, source.output, self._try)
-
     def _try(self, item: Item) -> Result:
-        work: Callable[..., Result] = self._command if self.step.command else partial(self._agent, item)
+        self.journal.check_pace()
+        work = self._command if self.step.command else self._agent
         try:
-            return work(item.key, self._scope(item=item.value))
+            return work(item, self._scope(item=item.value))
         except Unrenderable as why:
             return Result(mark=Mark.FAILED, note=str(why))
         except Pending as what:
             return Result(mark=Mark.RUNNING, note=str(what))
 
-    def _command(self, key: str, scope: dict[str, Any]) -> Result:
+    def _command(self, item: Item, scope: dict[str, Any]) -> Result:
         try:
             line = render(str(self.step.command), scope, "command")
         except Unrenderable as why:
-            if self.site.pack or "language pack" not in str(why):
+            if NO_PACK not in str(why):
                 raise
-            return Result(mark=Mark.SKIPPED, note="no language pack fits the files here, so name one")
-        return self.journal.command(key, in_site(self.site, line))
+            return Result(mark=Mark.SKIPPED, note=NO_PACK)
+        return self.journal.command(item.key, in_site(self.site, line))
 
-    def _agent(self, item: Item, key: str, scope: dict[str, Any]) -> Result:
-        step, agent = self.step, str(item.agent)
+    def _agent(self, item: Item, scope: dict[str, Any]) -> Result:
+        step, key, agent = self.step, item.key, str(item.agent)
         asked = render(step.input, scope) if step.input else self._default_input(scope)
         task = "\n\n".join(filter(None, (asked, *item.notes, where(self.site))))
         result = self.journal.agent(key, agent, task, step.output)

@@ -28,8 +28,10 @@ def checked(assembly: Assembly, agents: Collection[str] | None, *, is_draft: boo
     for step in map(steps.__getitem__, order):
         earlier[step.id] = {id for need in graph[step.id] for id in (need, *earlier.get(need, steps))}
         visible = earlier[step.id] | {was for was, now in assembly.aliases.items() if now in earlier[step.id]}
-        faults = [*_shape(step), *_needs(step, steps), *_independence(step), *_templates(step, visible)]
-        if step.output is not None and step.id in assembly.keys:
+        faults = [*_shape(step), *_needs(step, steps), *_independence(step)]
+        is_own = step.id in assembly.keys
+        faults += _templates(step, visible, is_draft=is_draft and is_own)
+        if step.output is not None and is_own:
             faults += [(f"output.{key}", why) for key, why in schemas.faults(step.output, is_draft=is_draft)]
         for key, message in dict.fromkeys([*faults, *_unknown(step, agents)]):
             assembly.error(step, key, message)
@@ -78,7 +80,7 @@ def _independence(step: Step) -> Faults:
         yield "review.secondOpinion", "A second opinion comes from another agent than the first."
 
 
-def _templates(step: Step, visible: Collection[str]) -> Faults:
+def _templates(step: Step, visible: Collection[str], *, is_draft: bool) -> Faults:
     names = ("input", "steps", "pack")
     within = (*names, "item") if step.for_each else names
     sources: list[tuple[str, templates.Kind, tuple[str, ...]]] = [
@@ -89,7 +91,8 @@ def _templates(step: Step, visible: Collection[str]) -> Faults:
     ]
     for key, kind, known in sources:
         if source := getattr(step, key):
-            yield from ((key, fault) for fault in templates.faults(source, kind, known, visible))
+            for fault in templates.faults(source, kind, known, visible, is_draft=is_draft):
+                yield key, fault
 
 
 def _unknown(step: Step, agents: Collection[str] | None) -> Faults:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator as Validator
@@ -39,7 +38,7 @@ def faults(schema: Mapping[str, Any], *, is_draft: bool) -> Iterator[tuple[str, 
 
 def value_in(answer: str, schema: Mapping[str, Any]) -> Any:
     """The whole answer, its one block of code, or what it ends with. Two values are as good as none."""
-    values = list(_parsed([answer])) or list(_parsed(_FENCED.findall(answer))) or list(_parsed(_tail(answer)))
+    values = list(_parsed([answer])) or list(_parsed([*_FENCED.findall(answer), *_tail(answer)]))
     if not values and schema.get("type") == "string":
         values = [answer]
     if len(values) != 1:
@@ -62,7 +61,7 @@ WORDS = {"type": "string", "pattern": r"\S"}
 
 
 def _tail(answer: str) -> list[str]:
-    return [answer[opening.start() :] for opening in islice(re.finditer(r"^[\[{]", answer, re.MULTILINE), 1)]
+    return re.findall(r"^[\[{].*", _FENCED.sub("", answer), re.MULTILINE | re.DOTALL)
 
 
 def _parsed(texts: list[str]) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """A small part of Jinja, in its sandbox.
 
-An agent may have written the template, and it is rendered inside the station. So nothing here can call,
-multiply, or loop within a loop, and a value is only ever plain JSON data, which is never rendered again.
+An agent may have written the template, and it is rendered inside the station. So nothing here can call
+or multiply, a draft cannot loop, and a value is only ever plain JSON data, which is never rendered again.
 """
 
 import json
@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, Literal
 
 from jinja2 import StrictUndefined, TemplateError, Undefined, meta, nodes
@@ -75,7 +76,7 @@ _COMMAND = _Sandbox(lambda value: value if isinstance(value, Shell) else shlex.q
 def render(source: str, scope: Mapping[str, Any], kind: Kind = "text") -> str:
     pieces, size = [], 0
     with _explained():
-        for piece in (_COMMAND if kind == "command" else _TEXT).from_string(source).generate(scope):
+        for piece in _compiled(source, kind).generate(scope):
             pieces.append(piece)
             if (size := size + len(piece)) > LONGEST:
                 raise Unrenderable(f"its template comes to over {LONGEST:,} characters")
@@ -84,18 +85,22 @@ def render(source: str, scope: Mapping[str, Any], kind: Kind = "text") -> str:
 
 def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
     with _explained():
-        value = _TEXT.compile_expression(_unbraced(source), undefined_to_none=False)(scope)
+        value = _compiled(source, "expression")(scope)
         return str(value) if isinstance(value, Undefined) else value  # The first raises, and says why.
 
 
-def faults(source: str, kind: Kind, names: Collection[str], steps: Collection[str]) -> Iterator[str]:
+def faults(
+    source: str, kind: Kind, names: Collection[str], steps: Collection[str], *, is_draft: bool
+) -> Iterator[str]:
     """What is wrong with a template that may use these names, and the results of these steps."""
     try:
         tree = _TEXT.parse(f"{{{{ {_unbraced(source)} }}}}" if kind == "expression" else source)
-        if fault := next(filter(None, (_unfit(node, kind) for node in tree.find_all(nodes.Node))), None):
+        if fault := next(
+            filter(None, (_unfit(node, kind, is_draft) for node in tree.find_all(nodes.Node))), None
+        ):
             yield fault
             return
-        _TEXT.compile_expression(_unbraced(source)) if kind == "expression" else _TEXT.compile(source)
+        _compiled(source, kind)
     except (TemplateError, RecursionError, SyntaxError, MemoryError) as error:
         yield f"This is not a valid template: {str(error).rstrip('.')}."
         return
@@ -116,14 +121,21 @@ def faults(source: str, kind: Kind, names: Collection[str], steps: Collection[st
         )
 
 
-def _unfit(node: nodes.Node, kind: Kind) -> str | None:
+@lru_cache(maxsize=256)
+def _compiled(source: str, kind: Kind) -> Any:
+    if kind == "expression":
+        return _TEXT.compile_expression(_unbraced(source), undefined_to_none=False)
+    return (_COMMAND if kind == "command" else _TEXT).from_string(source)
+
+
+def _unfit(node: nodes.Node, kind: Kind, is_draft: bool) -> str | None:
     match node:
         case nodes.Filter() if node.name not in FILTERS:
             return f"The filters are {', '.join(FILTERS)}, and {node.name!r} is not one."
         case nodes.Test() if node.name not in TESTS:
             return f"The tests are {', '.join(TESTS)}, and {node.name!r} is not one."
-        case nodes.For() if node.recursive or node.find(nodes.For):
-            return "A loop may not hold another. Use a step with forEach."
+        case nodes.For() if is_draft or node.recursive or node.find(nodes.For):
+            return "A loop may not be in a draft, or hold another. Write the list whole, or use forEach."
         case nodes.Name(name="self") | nodes.Name(name="loop"):
             return f"There is no {node.name!r} here."
         case nodes.If() | nodes.For() if kind != "text":

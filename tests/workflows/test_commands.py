@@ -1,0 +1,86 @@
+"""`command` steps, through the real engine and its sandbox."""
+
+from bot.store.tables import Event, Spend, Task, TaskKind
+from tests.support import until
+
+AWKWARD = """it's "$(touch one)" `touch two`; touch three !! \\ * {{ 7 }}\n# $HOME é"""
+
+
+def step(id, command, **more):
+    return {"id": id, "command": command, "onFailure": "continue", **more}
+
+
+async def test_a_command_gives_its_exit_code_and_log_within_the_walls_and_costs_nothing(crew, station):
+    station.write(".env", "HIDDEN=in-plain-sight\n")
+    crew.write(
+        step("quoted", "printf %s {{ input }} > said.txt"),
+        step("piped", "printf %s {{ input }}{{ '!' }} | cat > piped.txt\ntrue"),
+        step("fails", "echo before; echo after >&2; exit 3"),
+        step("unmatched", "test -f absent"),
+        step("remarked", "grep -q absent /dev/null # A remark."),
+        step("walled", "cat ../../.env"),
+        step("long", "seq 20000; false"),
+    )
+
+    result = await crew.does(input=AWKWARD)
+
+    outputs = crew.outputs()
+    assert (crew.space / "said.txt").read_text() == AWKWARD
+    assert (crew.space / "piped.txt").read_text() == AWKWARD + "!"
+    assert not {"one", "two", "three"} & {file.name for file in crew.space.iterdir()}
+    assert outputs["fails"] == {"exitCode": 3, "log": "before\nafter"}
+    assert outputs["unmatched"]["exitCode"] == outputs["remarked"]["exitCode"] == 1
+    assert "☑ walled" not in result and "in-plain-sight" not in str(outputs)
+    assert outputs["long"]["log"].endswith("19999\n20000")
+    assert set(crew.order) == {"notes"}
+    assert len(station.rows(Event, Event.subject == "Bash", Event.person == "ada")) == 7
+    assert [spend.turns for spend in station.rows(Spend)] == [2]
+
+
+async def test_a_command_needs_the_approval_that_its_speaker_would(crew, station, monkeypatch):
+    monkeypatch.setattr("bot.turns.approvals.PATIENCE_SECONDS", 0)
+    rules = {"allow": ["mcp__station__run_workflow", "Bash(touch allowed*)"]}
+    station.write(".claude/settings/member.json", {"permissions": rules})
+    crew.write(
+        step("allowed", "touch allowed-test"),
+        step("approved", "touch approved", needs="allowed"),
+        {"id": "denied", "command": "touch denied", "needs": "approved"},
+        step("never", "touch allowed-too", needs="denied"),
+    )
+    thread = await crew.begins(by="maya")
+
+    for button, file in (("Approve", "approved"), ("Deny", "denied")):
+        await until(lambda file=file: any(each.buttons and file in each.text for each in thread.messages))
+        await station.settled()
+        [card] = await thread.cards()
+        assert not (crew.space / file).exists()
+        await station.ada.presses(button, card)
+    result = await crew.ends(thread)
+
+    assert {file.name for file in crew.space.glob("[ad]*")} == {"allowed-test", "approved"}
+    assert result.startswith("**job**: incomplete") and "⊘ denied: skipped, Bash was denied" in result
+
+
+async def test_a_command_that_was_cut_off_runs_again_only_once_that_is_approved(crew, station):
+    crew.write(step("slow", "echo ran >> count; until ls go; do sleep 0.1; done"))
+    thread = await crew.begins()
+    await until((crew.space / "count").exists)
+
+    await station.restart()
+    [card] = await thread.cards()
+    assert any("was cut off" in reply for reply in thread.replies)
+    assert (crew.space / "count").read_text() == "ran\n"
+    (crew.space / "go").touch()
+    await station.ada.presses("Approve", card)
+
+    assert "☑ slow" in await crew.ends(thread)
+    assert (crew.space / "count").read_text() == "ran\nran\n"
+
+
+async def test_a_command_may_take_as_long_as_a_turn_and_no_longer(crew, station):
+    station.manifest["limits"] = {"turnMinutes": 0.1}
+    crew.write({"id": "slow", "command": "sleep 600"})
+
+    assert "☒ slow: failed" in await crew.does()
+    [command] = station.rows(Task, Task.kind == TaskKind.COMMAND)
+    assert "took longer" in command.result
