@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bench.speed.machine import family
 from bot.scenarios.scripted import Hold, ScriptedModel
+from bot.store.schema import open_database
 from tests.standins.slack import SlackStandIn
 from tests.station.harness import Station
 from tests.support import OPENSTATION, clean_env, until
@@ -110,6 +111,7 @@ class OpenStation(Bot):
             station.people[name] = {**station.people["ada"], "slack": self.slack.add_user(name)}
         station.manifest["limits"] = {"messagesPerMinute": 10_000}
         station.save()
+        open_database(station.root, station.environ).close()  # Only the very first start makes the tables.
         self.channel, self.environ = station.channels["eng"], station.environ
         self.command = [*OPENSTATION, station.root, "serve", "--port", "0"]
 

@@ -19,7 +19,7 @@ def multiply(database, copies):
 
 def _value(name, type):
     if type == "DATETIME":
-        return f"""datetime("{name}", '-2 days', -10 * n || ' minutes')"""
+        return f"""datetime("{name}", '-2 days', (-10 * n) || ' minutes')"""
     if name in NAMES:
         return "NULL" if "INT" in type else f"\"{name}\" || printf('%06d', n)"
     return f'"{name}"'

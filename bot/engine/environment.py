@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bot.workspace.manifest import Provider
 
@@ -68,6 +69,17 @@ def model_access(environ: Mapping[str, str], provider: Provider | None) -> dict[
     files = {name: home(environ) / file for name, file in _SIGN_IN_FILES.items()}
     found = {name: str(file) for name, file in files.items() if clouds and file.is_file()}
     return _matching({**found, **environ}, _ANTHROPIC, *clouds)
+
+
+def around_proxy(general: Mapping[str, str], access: Mapping[str, str]) -> dict[str, str]:
+    """A model on this machine is out of a proxy's reach."""
+    host = urlsplit(access.get("ANTHROPIC_BASE_URL", "")).hostname
+    if host not in ("127.0.0.1", "::1", "localhost"):
+        return {}
+    direct = general.get("no_proxy") or general.get("NO_PROXY")
+    return dict.fromkeys(
+        ("no_proxy", "NO_PROXY"), direct if direct == "*" else f"{direct or ''},{host}".lstrip(",")
+    )
 
 
 def secret_names(access: Mapping[str, str], general: Mapping[str, str]) -> list[str]:

@@ -91,6 +91,7 @@ def prepare(kind: Kind, machine: Machine, scratch: Scratch) -> Launch:
     env = {
         **general,
         **access,
+        **environment.around_proxy(general, access),
         **environment.SWITCHES,
         "HOME": str(scratch.home),
         "CLAUDE_CONFIG_DIR": str(scratch.config),

@@ -223,8 +223,9 @@ class Pool:
                 self._coming = None
 
     async def _make_spare(self, kind: Kind) -> Process:
-        if len(self._idle) >= MOST_IDLE and (process := self._used(kind)):
-            self._claim(process)
-            if await self._passes(process, process.forget()):
-                return process
+        """In a full pool the oldest must go anyway, and resetting it is cheaper than a start."""
+        if len(self._idle) >= MOST_IDLE and (oldest := next(iter(self._idle))) is self._used(kind):
+            self._claim(oldest)
+            if await self._passes(oldest, oldest.forget()):
+                return oldest
         return await self._start(kind, None)

@@ -18,7 +18,7 @@ from tests.engine.rig import Listener, bash, processes_in, read, write
 from tests.support import need, until
 
 SECRET = "hunter2"
-SKILL = "---\ndescription: {}\n---\nSay so."
+SKILL = "---\ndescription: {}\nmodel: haiku\ndisallowed-tools: Grep\n---\nSay so."
 COUNTER = """
 import json, os, sys
 calls = 0
@@ -52,9 +52,8 @@ def answering(text, description="Files a note."):
 
 
 def prefix(request):
-    """What the provider's cache goes by. It ignores the marks that say where to cache up to."""
-    text = json.dumps([request.body["tools"], request.body["system"], request.transcript])
-    return text.removesuffix('"]')
+    """What the provider's cache goes by, in its order."""
+    return json.dumps([request.body["tools"], request.body["system"]]) + request.transcript
 
 
 async def test_a_conversation_keeps_its_process_and_each_turn_brings_its_own_handlers(rig, model):
@@ -97,7 +96,7 @@ async def test_a_reset_process_remembers_no_words_files_approvals_or_cost(rig, m
     assert [file for file in home.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()] == []
     stored = await rig.transcripts.load(second.bookmark.session, "")
     assert SECRET not in json.dumps(stored)
-    assert model.requests[0].body["system"] == earlier[0].body["system"]
+    assert all(model.requests[0].body[key] == earlier[0].body[key] for key in ("system", "model", "tools"))
 
     # Claude Code does not show a file again that it believes this conversation has read.
     model.will(read(plan))
@@ -208,7 +207,7 @@ async def test_a_spare_is_started_ahead_and_idle_processes_are_bounded_and_expir
     assert processes(rig) == both
 
     await rig.run(rig.brief(folder="hr"))
-    await until(lambda: len(processes(rig)) == 2)
+    await until(lambda: len(processes(rig) & both) == 1)
     engine.refresh()
     await until(lambda: not processes(rig))
 

@@ -112,3 +112,11 @@ def test_a_clouds_variables_are_passed_on_only_when_it_is_in_use(rig):
     assert access["AWS_SECRET_ACCESS_KEY"] == "hunter2-aws"
     assert access["AWS_SHARED_CREDENTIALS_FILE"] == str(sign_in)
     assert "SLACK_BOT_TOKEN" not in access
+
+
+async def test_a_model_on_this_machine_is_not_reached_through_the_proxy(rig, model):
+    async with ScriptedModel() as proxy:
+        rig.environ |= {"HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url, "NO_PROXY": "intranet.example"}
+        await rig.run()
+
+    assert (len(model.requests), proxy.requests) == (1, [])
