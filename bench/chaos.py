@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -21,6 +22,7 @@ from tests.standins.postgres import Postgres
 
 
 async def run(options: argparse.Namespace, folder: Path) -> Tally:
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
     with Postgres() if options.postgres else nullcontext() as server:
         database, workers = (server.new_database(), 3) if server else (None, 1)
         async with ScriptedModel() as claude, cluster_in(folder, claude, database) as cluster:

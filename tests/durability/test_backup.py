@@ -10,16 +10,20 @@ import sqlite3
 import stat
 import tarfile
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
+from sqlmodel import select
 
 from bot.app.backup.restoring import restore
 from bot.app.backup.saving import back_up
 from bot.authoring.init import init_workspace
+from bot.domain.clock import now
 from bot.domain.errors import StationError
 from bot.scenarios.scripted import Use
 from bot.store.connection import database_url
-from bot.store.tables import Receipt, Task
+from bot.store.schema import open_database
+from bot.store.tables import Alarm, Receipt, Task
 from tests.durability.support import forget_database, never
 from tests.store.databases import on_both_databases, postgres
 from tests.support import openstation, until
@@ -150,6 +154,7 @@ def test_the_commands_keep_secrets_and_links_out_and_mend_a_damaged_database(roo
     (elsewhere / "run me.sh").write_text("true")
     (elsewhere / "run me.sh").chmod(0o755)
     (root / "spaces/linked").symlink_to(elsewhere)
+    (root / "spaces/alias").symlink_to("general")
 
     saved = json.loads(openstation("backup", "--json", cwd=root).stdout)
     (elsewhere / "run me.sh").unlink()
@@ -163,9 +168,21 @@ def test_the_commands_keep_secrets_and_links_out_and_mend_a_damaged_database(roo
         assert b"hunter2" not in archive.read()
         assert stat.S_IMODE(os.fstat(archive.fileno()).st_mode) == 0o600
     assert (done.returncode, done.stderr) == (0, "")
-    assert (space / "okf/issues/launch.md").read_text() == "We launch on Friday."
+    assert (root / "spaces/alias/okf/issues/launch.md").read_text() == "We launch on Friday."
     assert os.access(elsewhere / "run me.sh", os.X_OK)
     assert (root / ".openstation/state/openstation.db").read_bytes().startswith(b"SQLite")
+
+
+def test_an_overdue_reminder_is_dropped_and_a_recurring_one_moves_on(root, tmp_path):
+    url, yesterday = database_url(root, {}), now() - timedelta(days=1)
+    with closing(open_database(root, {})) as db, db.transaction(writes=True) as tx:
+        tx.add_all([Alarm(id="once", due=yesterday), Alarm(id="daily", cron="0 9 * * *", due=yesterday)])
+    back_up(root, url, file := tmp_path / "backup.tar.gz")
+
+    restore(root, url, file, resume=False)
+
+    with closing(open_database(root, {})) as db, db.transaction() as tx:
+        assert [(alarm.id, alarm.due > now()) for alarm in tx.exec(select(Alarm))] == [("daily", True)]
 
 
 @pytest.mark.parametrize(

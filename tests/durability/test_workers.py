@@ -1,10 +1,12 @@
 """Several workers behind one bot, on PostgreSQL. One runs inside the test, and the other is a process."""
 
 import asyncio
+import re
 import signal
 from datetime import timedelta
 from unittest.mock import patch
 
+import aiohttp
 import pytest
 
 from bot.app import housekeeping
@@ -142,6 +144,9 @@ async def test_an_outage_of_the_database_pauses_work_and_sigterm_still_exits(sta
     during = await station.noor.begins("@notes during")
     await until(lambda: "Work waits until it is back" in process.log.read_text())
     assert station.chat.feed.unacknowledged
+    address = re.search(r"Listening on (http://[\d.:]+)", process.log.read_text())[1]
+    async with aiohttp.request("GET", f"{address}/healthz") as health:
+        assert health.status == 503
     postgres().start()
     await station.settled()
     assert running.replies == during.replies == ["Done."]

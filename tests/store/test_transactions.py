@@ -11,10 +11,11 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import select
 
 from bot.domain.clock import now
+from bot.domain.signals import Place
 from bot.store import workers
 from bot.store.schema import open_database
-from bot.store.tables import Bot, Spend, Worker
-from bot.store.transcripts import StoredTranscripts
+from bot.store.tables import Bot, Spend, Task, Worker
+from bot.store.transcripts import StoredTranscripts, TakenOver
 from bot.store.workers import Presence, living
 from tests.store.databases import on_both_databases, on_postgres
 
@@ -30,6 +31,21 @@ async def test_times_and_whatever_tools_print_come_back_as_they_were(db):
 
     assert await db.read(lambda tx: tx.get_one(Bot, "one").heard_until) == moment.astimezone(UTC)
     assert await transcripts.load("session", "") == entries
+
+
+@on_both_databases
+async def test_only_the_worker_that_has_a_conversation_adds_to_it(db):
+    words = dict.fromkeys(
+        ("id", "root", "bot", "thread", "signal", "channel", "folder", "agent", "route"), "x"
+    )
+    task = Task(**words, open_thread=None, place=Place("slack", "C1"), session="session", worker="successor")
+    await db.write(lambda tx: tx.add(task))
+
+    await StoredTranscripts(db, "successor").append("session", "", [{"by": "successor"}])
+    with pytest.raises(TakenOver):
+        await StoredTranscripts(db, "paused").append("session", "", [{"by": "paused"}])
+
+    assert await StoredTranscripts(db, "anyone").load("session", "") == [{"by": "successor"}]
 
 
 @on_both_databases

@@ -27,7 +27,8 @@ class Damaged(StationError):
 def space_folders(tree: Path) -> Iterator[Path]:
     """These are the operator's, and may be links or mounts. What is in them is the agent's."""
     for folder in sorted((*tree.glob("*"), *tree.glob("_private/*"))):
-        if folder.is_dir() and folder != tree / "_private":
+        is_alias = folder.is_symlink() and folder.resolve().is_relative_to(tree.resolve())
+        if folder.is_dir() and folder != tree / "_private" and not is_alias:
             yield folder
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlmodel import col, func, select
+from sqlmodel import col, delete, func, select
 
 from bot.domain.clock import now
 from bot.store.database import Tx
@@ -22,6 +22,7 @@ from bot.store.tables import (
     Task,
     Turn,
 )
+from bot.workspace.cron import next_tick
 
 CAUSE = "restored from a backup"
 
@@ -43,26 +44,43 @@ def hearings(tx: Tx) -> dict[str, Hearing]:
 
 
 def settle(tx: Tx, replaced: Mapping[str, Hearing]) -> int:
-    """Close what is unfinished, and move catching up past what may be answered. Returns how many tasks."""
+    """Returns how many tasks were stopped."""
+    _skip_what_was_heard(tx, replaced)
+    _skip_overdue_alarms(tx)
+    _withdraw_approvals(tx)
+    return _stop_work(tx)
+
+
+def _skip_what_was_heard(tx: Tx, replaced: Mapping[str, Hearing]) -> None:
     for bot in tx.exec(select(Bot)).all():
         known = replaced.get(bot.id)
         since = known.last_message if known and known.marked >= bot.heard_until else now()
-        for task in tx.exec(select(Task).where(Task.bot == bot.id, col(Task.open_thread).is_not(None))):
-            task.unread_since = min(
-                task.unread_since or task.updated, task.updated
-            )  # It reads what it lacks.
         bot.first_started = bot.heard_until = since + timedelta(microseconds=1)
-    for post in tx.exec(select(Post).where(col(Post.state).in_([Delivery.DRAFT, Delivery.PENDING]))):
-        post.state, post.error, post.file_content = Delivery.FAILED, CAUSE, None
-    for turn in tx.exec(select(Turn).where(Turn.phase != Phase.ENDED)):
-        turn.phase, turn.ending, turn.ended = Phase.ENDED, CAUSE, now()
+    for task in tx.exec(select(Task).where(col(Task.open_thread).is_not(None))):
+        task.unread_since = task.unread_since or task.updated  # Its next turn reads what was said since.
+
+
+def _skip_overdue_alarms(tx: Tx) -> None:
+    for alarm in tx.exec(select(Alarm).where(Alarm.due <= now())).all():
+        if alarm.cron:
+            alarm.due = next_tick(alarm.cron, alarm.timezone, now())
+        else:
+            tx.delete(alarm)
+
+
+def _withdraw_approvals(tx: Tx) -> None:
     for approval in tx.exec(select(Approval).where(~col(Approval.spent))):
         approval.heard = approval.spent = True
         if approval.decision is Decision.OPEN:
             approval.decision = Decision.WITHDRAWN
-    waiting, overdue = select(Mail).where(col(Mail.turn).is_(None)), select(Alarm).where(Alarm.due <= now())
-    for row in (*tx.exec(waiting), *tx.exec(overdue)):
-        tx.delete(row)
+
+
+def _stop_work(tx: Tx) -> int:
+    for post in tx.exec(select(Post).where(col(Post.state).in_([Delivery.DRAFT, Delivery.PENDING]))):
+        post.state, post.error, post.file_content = Delivery.FAILED, CAUSE, None
+    for turn in tx.exec(select(Turn).where(Turn.phase != Phase.ENDED)):
+        turn.phase, turn.ending, turn.ended = Phase.ENDED, CAUSE, now()
+    tx.exec(delete(Mail).where(col(Mail.turn).is_(None)))
     unfinished = col(Task.status).in_([Status.QUEUED, Status.RUNNING, Status.WAITING])
     for task in (tasks := tx.exec(select(Task).where(unfinished)).all()):
         task.status, task.held_for, task.awaited = Status.STOPPED, None, ()
