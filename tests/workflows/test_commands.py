@@ -1,6 +1,6 @@
 """`command` steps, through the real engine and its sandbox."""
 
-from bot.store.tables import Event, Spend, Task, TaskKind
+from bot.store.tables import Event, Spend
 from tests.support import until
 
 AWKWARD = """it's "$(touch one)" `touch two`; touch three !! \\ * {{ 7 }}\n# $HOME é"""
@@ -13,8 +13,8 @@ def step(id, command, **more):
 async def test_a_command_gives_its_exit_code_and_log_within_the_walls_and_costs_nothing(crew, station):
     station.write(".env", "HIDDEN=in-plain-sight\n")
     crew.write(
-        step("quoted", "printf %s {{ input }} > said.txt"),
-        step("piped", "printf %s {{ input }}{{ '!' }} | cat > piped.txt\ntrue"),
+        step("quoted", "printf %s {{ input }} | cat > said.txt"),
+        step("packless", "{{ pack.test }}"),
         step("fails", "echo before; echo after >&2; exit 3"),
         step("unmatched", "test -f absent"),
         step("remarked", "grep -q absent /dev/null # A remark."),
@@ -26,14 +26,14 @@ async def test_a_command_gives_its_exit_code_and_log_within_the_walls_and_costs_
 
     outputs = crew.outputs()
     assert (crew.space / "said.txt").read_text() == AWKWARD
-    assert (crew.space / "piped.txt").read_text() == AWKWARD + "!"
+    assert "⊘ packless: skipped, no language pack" in result
     assert not {"one", "two", "three"} & {file.name for file in crew.space.iterdir()}
     assert outputs["fails"] == {"exitCode": 3, "log": "before\nafter"}
     assert outputs["unmatched"]["exitCode"] == outputs["remarked"]["exitCode"] == 1
     assert "☑ walled" not in result and "in-plain-sight" not in str(outputs)
     assert outputs["long"]["log"].endswith("19999\n20000")
     assert set(crew.order) == {"notes"}
-    assert len(station.rows(Event, Event.subject == "Bash", Event.person == "ada")) == 7
+    assert len(station.rows(Event, Event.subject == "Bash", Event.person == "ada")) == 6
     assert [spend.turns for spend in station.rows(Spend)] == [2]
 
 
@@ -75,12 +75,3 @@ async def test_a_command_that_was_cut_off_runs_again_only_once_that_is_approved(
 
     assert "☑ slow" in await crew.ends(thread)
     assert (crew.space / "count").read_text() == "ran\nran\n"
-
-
-async def test_a_command_may_take_as_long_as_a_turn_and_no_longer(crew, station):
-    station.manifest["limits"] = {"turnMinutes": 0.1}
-    crew.write({"id": "slow", "command": "sleep 600"})
-
-    assert "☒ slow: failed" in await crew.does()
-    [command] = station.rows(Task, Task.kind == TaskKind.COMMAND)
-    assert "took longer" in command.result

@@ -51,6 +51,12 @@ def test_a_shipped_workflow_is_there_once_its_agents_are(tmp_path):
     assert available(folder.load()).keys() == SHIPPED.keys() == {"ship", "review", "verify", "triage"}
 
 
+def test_the_shipped_workflows_pass_the_checks_that_anyones_must(folder):
+    for name, file in SHIPPED.items():
+        folder.write(f".openstation/workflows/{name}.yaml", file.read_bytes())
+    assert folder.problems() == [] and folder.load().workflows.keys() == SHIPPED.keys()
+
+
 def test_every_problem_is_reported_at_once_with_its_line(folder):
     folder.write(
         FILE,

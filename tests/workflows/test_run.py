@@ -8,7 +8,7 @@ import subprocess
 
 from bot.scenarios.scripted import Hold
 from bot.store.tables import Task
-from tests.support import OPENSTATION, openstation, until
+from tests.support import OPENSTATION, until
 from tests.workflows.crew import reject
 
 REVIEW = {"agent": "reviewer", "rounds": 1, "arbiter": "escalate", "waitMinutes": 0}
@@ -68,14 +68,3 @@ async def test_at_the_keyboard_the_arbiter_never_rules(crew, station):
 
     assert "Overridden by ada." in crew.runs[0].result
     assert not station.rows(Task, Task.agent == "escalate")
-
-
-def test_a_pack_that_does_not_exist_is_refused_and_with_none_its_command_is_never_green(crew):
-    crew.write({"id": "test", "command": "{{ pack.test }}"})
-
-    misspelt = openstation("run", "job", "", "--pack", "pyton", cwd=crew.station.root)
-    assert misspelt.returncode == 1 and "Did you mean 'python'?" in misspelt.stderr
-
-    undetected = openstation("run", "job", "", cwd=crew.station.root)
-    assert undetected.returncode == 1
-    assert undetected.stdout.startswith("**job**: incomplete\n⊘ test: skipped, no language pack")

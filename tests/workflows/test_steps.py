@@ -73,7 +73,7 @@ async def test_a_list_past_the_limit_starts_nothing_and_one_within_it_runs_ten_a
         {"id": "plan", "agent": "planner", "output": LIST},
         {"id": "each", "agent": "worker", "forEach": "plan"},
     )
-    crew.will(planner=(["Work."] * 201, ["Work."] * 12), worker=Hold(goes_on := asyncio.Event()))
+    crew.will(planner=(["Work."] * 201, ["Work."] * 11), worker=Hold(goes_on := asyncio.Event()))
     assert "plan gave 201 items, and a run may start 200 tasks" in await crew.does()
     assert not crew.asked["worker"]
 
@@ -81,7 +81,7 @@ async def test_a_list_past_the_limit_starts_nothing_and_one_within_it_runs_ten_a
     await until(lambda: crew.asked["worker"])
     assert len(station.rows(Task, Task.agent == "worker")) == 10
     goes_on.set()
-    assert "☑ each: 12 of 12" in await crew.ends(thread, runs=2)
+    assert "☑ each: 11 of 11" in await crew.ends(thread, runs=2)
 
 
 async def test_a_failure_or_a_stop_ends_the_steps_that_are_running_and_starts_no_more(crew, station):
@@ -120,9 +120,13 @@ async def test_a_run_ends_when_its_budget_is_spent(crew, station):
 
 
 async def test_a_draft_is_checked_before_it_runs_and_its_steps_have_only_their_speakers_rights(crew, station):
-    def run(path):
-        return Use("mcp__station__run_workflow", {"workflow": path, "input": "Go."})
+    def run(path, **more):
+        return Use("mcp__station__run_workflow", {"workflow": path, "input": "Go.", **more})
 
+    calls = (
+        run("ship", pack="pyton"),
+        *map(run, ["bad.yaml", "link.yaml", "shipp", "good.yaml", "good.yaml"]),
+    )
     station.write("spaces/community/theirs.yaml", "steps: [{id: hidden, agent: worker}]")
     station.write("spaces/eng/bad.yaml", "steps:\n  - {id: a, agent: wroker}")
     station.write("spaces/eng/good.yaml", "steps:\n  - {id: a, agent: worker}")
@@ -132,15 +136,16 @@ async def test_a_draft_is_checked_before_it_runs_and_its_steps_have_only_their_s
     station.write(".claude/settings/member.json", {"permissions": rules})
     crew.will(
         notes=(Use("mcp__station__delegate_task_to_composer", {"task": "Draft it."}), "Asked."),
-        composer=(tuple(map(run, ["bad.yaml", "link.yaml", "shipp", "good.yaml", "good.yaml"])), "Started."),
+        composer=(calls, "Started."),
         worker=(bash("touch made"), "Denied."),
     )
 
     await crew.does(by="maya")
 
-    bad, link, misspelt, good, again = (result.text for result in crew.asked["composer"][1].results)
+    pack, bad, link, misspelt, good, again = (result.text for result in crew.asked["composer"][1].results)
     assert "bad.yaml:2: error: steps.0.agent: There is no agent 'wroker'. Did you mean 'worker'?" in bad
     assert "outside this space" in link and "Did you mean 'ship'?" in misspelt
+    assert "Did you mean 'python'?" in pack
     assert good == again and len(crew.runs) == 1
     assert crew.asked["worker"][1].results[0].is_error and not (crew.space / "made").exists()
     assert "mcp__station__run_workflow" not in crew.asked["worker"][0].tools

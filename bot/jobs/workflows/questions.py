@@ -72,22 +72,12 @@ def _put(
         call=run.station.secrets.redact(call),
         files=run.standing.brief.authority.files,
     )
-    tx.add_all(
-        [
-            approval,
-            run.standing.event("approval", "asked", action, f"approval {approval.id}: {approval.call}"),
-        ]
-    )
+    detail = f"approval {approval.id}: {approval.call}"
+    tx.add_all([approval, run.standing.event("approval", "asked", action, detail)])
     due = None if minutes is None else now() + timedelta(minutes=minutes)
     if due:
-        tx.add(
-            Alarm(
-                id=approval.id,
-                task=task.id,
-                signal=journal.orders(f"The arbiter decides on {work}."),
-                due=due,
-            )
-        )
+        wake_up = journal.orders(f"The arbiter decides on {work}.")
+        tx.add(Alarm(id=approval.id, task=task.id, signal=wake_up, due=due))
         run.station.queue.set_alarm(tx, task.bot, approval.id, due)
     if state.audience != "nobody":
         sentences = [f"**{plain(work)}** has not passed its review.", _WAYS[action]]

@@ -21,9 +21,8 @@ def play(journal: Journal, site: Site) -> bool:
     for step in state.workflow.steps:
         result = state.results.get(step.id)
         if done.issuperset(step.waits_for) and (not result or result.mark is Mark.RUNNING):
-            result = state.results[step.id] = Play(
-                journal, step, state.sites.setdefault(step.id, site)
-            ).result()
+            own_site = state.sites.setdefault(step.id, site)
+            result = state.results[step.id] = Play(journal, step, own_site).result()
         if result and result.halts:
             return True
         if result and result.mark is not Mark.RUNNING:
@@ -82,10 +81,8 @@ class Play:
         task = "\n\n".join(filter(None, (asked, *item.notes, where(self.site))))
         result = self.journal.agent(key, agent, task, step.output)
         if step.review and result.mark is Mark.PASSED:
-            case = Case(
-                self.journal, key, step.review, agent, task, result.output, step.output, scope["pack"]
-            )
-            result = case.settle()
+            work = (agent, task, result.output, step.output)
+            result = Case(self.journal, key, step.review, *work, scope["pack"]).settle()
         if step.outcome and result.mark is Mark.PASSED:
             outcome = as_text(evaluate(step.outcome, {**scope, "output": result.output}))
             result = result.model_copy(update={"mark": _OUTCOMES.get(outcome, Mark.FAILED)})

@@ -12,30 +12,33 @@ from bot.workspace.workflows.slots import Assembly
 Faults = Iterator[tuple[str, str]]  # A key within the step, and what is wrong there.
 
 
-def checked(assembly: Assembly, agents: Collection[str] | None, *, is_draft: bool) -> list[Step]:
-    """The steps in an order in which they can run. For `agents`, None takes every one to exist."""
+def ordered(assembly: Assembly) -> dict[str, Step]:
+    """Each step after those that it waits for. A cycle is reported."""
     steps = assembly.resolved()
     graph = {id: [need for need in step.waits_for if need in steps] for id, step in steps.items()}
     try:
-        order = list(TopologicalSorter(graph).static_order())
+        return {id: steps[id] for id in TopologicalSorter(graph).static_order()}
     except CycleError as error:
         cycle = error.args[1][::-1]
         blamed = next((id for id in cycle if id in assembly.keys), cycle[0])
         message = f"These steps wait for each other: {' needs '.join(cycle)}. Take one need away."
         assembly.error(steps[blamed], "needs", message)
-        order = list(steps)
+        return steps
+
+
+def check(assembly: Assembly, steps: Mapping[str, Step], agents: Collection[str], *, is_draft: bool) -> None:
     earlier: dict[str, set[str]] = {}
-    for step in map(steps.__getitem__, order):
-        earlier[step.id] = {id for need in graph[step.id] for id in (need, *earlier.get(need, steps))}
+    for step in steps.values():
+        # In a cycle, every step counts as earlier, so that the one fault is reported once.
+        earlier[step.id] = {id for need in step.waits_for for id in (need, *earlier.get(need, steps))}
         visible = earlier[step.id] | {was for was, now in assembly.aliases.items() if now in earlier[step.id]}
-        faults = [*_shape(step), *_needs(step, steps), *_independence(step)]
         is_own = step.id in assembly.keys
+        faults = [*_shape(step), *_needs(step, steps), *_independence(step), *_unknown(step, agents)]
         faults += _templates(step, visible, is_draft=is_draft and is_own)
         if step.output is not None and is_own:
             faults += [(f"output.{key}", why) for key, why in schemas.faults(step.output, is_draft=is_draft)]
-        for key, message in dict.fromkeys([*faults, *_unknown(step, agents)]):
+        for key, message in dict.fromkeys(faults):
             assembly.error(step, key, message)
-    return [steps[id] for id in order]
 
 
 def _shape(step: Step) -> Faults:
@@ -95,8 +98,8 @@ def _templates(step: Step, visible: Collection[str], *, is_draft: bool) -> Fault
                 yield key, fault
 
 
-def _unknown(step: Step, agents: Collection[str] | None) -> Faults:
+def _unknown(step: Step, agents: Collection[str]) -> Faults:
     for key, name in step.agents.items():
-        if agents is not None and name not in agents:
+        if name not in agents:
             fix = f"Write {CHARTERS}/{name}.md, or run `openstation agents install {name}`."
             yield key, f"There is no agent {name!r}. {suggest(name, agents, fix)}"

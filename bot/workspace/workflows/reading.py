@@ -93,7 +93,7 @@ def _parse(
     *,
     is_draft: bool = False,
 ) -> Workflow | None:
-    from bot.workspace.workflows.checks import checked  # Its libraries are slow to import.
+    from bot.workspace.workflows.checks import check, ordered  # Its libraries are slow to import.
 
     if not (file := _read_file(document)):
         return None
@@ -114,14 +114,16 @@ def _parse(
         assembly.fit(f"slots.{at}", slot)
     if not (document.problems or 0 < len(assembly.steps) <= MOST_STEPS):
         document.error("steps", f"A workflow has from 1 to {MOST_STEPS} steps.")
-    steps = checked(assembly, agents, is_draft=is_draft)
+    steps = ordered(assembly)
+    if agents is not None:  # The shipped ones are known to be sound.
+        check(assembly, steps, agents, is_draft=is_draft)
     if document.problems:
         return None
     return Workflow(
         name=PurePosixPath(document.file).stem,
         description=file.description or (base.description if base else ""),
         strict=bool(base and base.strict) if file.strict is None else file.strict,
-        steps=tuple(steps),
+        steps=tuple(steps.values()),
         aliases=assembly.aliases,
     )
 
