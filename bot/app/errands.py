@@ -3,6 +3,8 @@
 import logging
 from dataclasses import replace
 
+from sqlmodel import select
+
 from bot.app.dev import run_here
 from bot.app.running import Running
 from bot.app.serve import connectors_for
@@ -17,6 +19,7 @@ from bot.policy.names import require
 from bot.store.database import Tx
 from bot.store.tables import Mail, Post, Status, Task, TaskKind, new_id
 from bot.turns import tree
+from bot.turns.control import cancel_reminders
 from bot.turns.lifecycle import halt
 from bot.turns.mailbox import deliver, lock, tidy, waiting_mail
 from bot.turns.standing import Refused, standing_at
@@ -26,10 +29,11 @@ log = logging.getLogger(__name__)
 
 
 async def add_task(live: Running, channel: str, author: Author, text: str, screen: Screen) -> Task:
-    station = live.station
+    station, id = live.station, new_id()
 
     def start(tx: Tx, bot: BotId, place: Place, thread: ThreadId) -> Task:
-        id = new_id()
+        if started := tx.exec(select(Task).filter_by(thread=thread, signal=id)).first():
+            return started  # A transaction is run again when the answer to its commit is lost.
         signal = tidy(Signal(MessageId(id), place, thread, author, text, now()), station.secrets)
         task = root_task(station, bot, signal, TaskKind.DELEGATED)
         tx.add(task)
@@ -62,12 +66,12 @@ def root_task(station: Station, bot: BotId, signal: Signal, kind: TaskKind) -> T
     )
 
 
-def delegate(tx: Tx, station: Station, parent_id: str, agent: str, text: str) -> Task:
+def delegate(tx: Tx, station: Station, parent_id: str, agent: str, text: str, key: str) -> Task:
     """In the name of whoever last spoke to the parent. It runs where its root does."""
     require("agent", agent, station.workspace.charters, fix="add it with `openstation agents add`")
     parent = lock(tx, parent_id)
     orders = replace(tree.orders_of(tx, parent), text=station.secrets.redact(text))
-    child = tree.spawn(tx, station.queue, parent, agent, orders, key=new_id())
+    child = tree.spawn(tx, station.queue, parent, agent, orders, key=key)
     if parent.status not in (Status.QUEUED, Status.RUNNING):
         parent.status, parent.reports = Status.WAITING, True
     return child
@@ -75,16 +79,18 @@ def delegate(tx: Tx, station: Station, parent_id: str, agent: str, text: str) ->
 
 def stop(tx: Tx, station: Station, task_id: str) -> bool:
     task = lock(tx, task_id)
-    return halt(tx, station, task, waiting_mail(tx, task))
+    had_reminders = not task.parent and cancel_reminders(tx, task) > 0
+    return halt(tx, station, task, waiting_mail(tx, task)) or had_reminders
 
 
 async def run_daemon(live: Running, setup: Setup, daemon: str, screen: Screen) -> Task:
     """Run it in this process, and then post what it says as its schedule would."""
     station, venue = live.station, await _open_venue(live, setup, daemon)
+    key = f"{daemon}@{new_id()}"
 
     def start(tx: Tx, bot: BotId, place: Place, thread: ThreadId) -> Task:
         here = Venue(bot, venue.place if venue else place, thread)
-        return activate(tx, station, daemon, here, key=f"{daemon}@{new_id()}", cause="it was run by hand")
+        return activate(tx, station, daemon, here, key=key, cause="it was run by hand")
 
     channel = station.workspace.manifest.daemons[daemon].channel
     # Whoever is at the keyboard needs to be admitted there, to stop the run and to decide its approvals.

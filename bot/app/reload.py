@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from bot.app.setup import provider_keys
 from bot.domain.errors import StationError
 from bot.policy.places import PLATFORMS, places_on
 from bot.policy.selection import default_agent, select
@@ -71,6 +72,7 @@ async def _reload(station: Station, at_start: dict[str, object]) -> None:
         return
     before, station.workspace = station.workspace, workspace
     station.engine.refresh()
+    station.secrets.learn(station.environ, provider_keys(workspace))
     log.info("The workspace is reloaded.")
     for warning in (each for each in workspace.warnings if each not in before.warnings):
         log.warning("%s", warning)

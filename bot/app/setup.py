@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bot.domain.secrets import Secrets
@@ -16,11 +17,11 @@ class Setup:
     environ: Mapping[str, str]
     env_file: Path | None = None
 
-    @property
+    @cached_property
     def secrets(self) -> Secrets:
-        return secrets_of(self.workspace, self.environ)
+        return Secrets(self.environ, also=provider_keys(self.workspace))
 
 
-def secrets_of(workspace: Workspace, environ: Mapping[str, str]) -> Secrets:
-    providers = workspace.manifest.providers.values()
-    return Secrets(environ, also=[each.api_key_env for each in providers if each.api_key_env])
+def provider_keys(workspace: Workspace) -> list[str]:
+    """Variables that hold secrets, whatever their names look like."""
+    return [each.api_key_env for each in workspace.manifest.providers.values() if each.api_key_env]

@@ -18,8 +18,9 @@ def exit_on_sigterm() -> None:
 
 
 async def until_signalled(work: Coroutine[None, None, None]) -> None:
-    """Run `work` until it ends, or until SIGTERM or SIGINT asks for an orderly exit."""
+    """Run `work` until it ends, or until a signal asks for an orderly exit."""
     task = asyncio.create_task(work)
+    hangs_up = signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN  # Under `nohup` it must stay ignored.
 
     def wind_down() -> None:
         task.cancel()
@@ -27,7 +28,7 @@ async def until_signalled(work: Coroutine[None, None, None]) -> None:
         deadline.daemon = True
         deadline.start()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in (signal.SIGTERM, signal.SIGINT, *([signal.SIGHUP] if hangs_up else [])):
         asyncio.get_running_loop().add_signal_handler(number, wind_down)
     try:
         await asyncio.wait([task])

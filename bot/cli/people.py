@@ -19,7 +19,8 @@ Name = Annotated[
 @app.command()
 def export(context: typer.Context, name: Name, _: AsJson = True) -> None:
     """Print, as JSON, their messages, transcripts, attachments, DM spaces and attributed notes."""
-    from bot.app.setup import secrets_of
+    from bot.app.setup import provider_keys
+    from bot.domain.secrets import Secrets
     from bot.privacy import export
     from bot.privacy.holdings import Subject
     from bot.store.schema import open_database
@@ -28,7 +29,7 @@ def export(context: typer.Context, name: Name, _: AsJson = True) -> None:
     workspace = load(workspace_root(context))
     subject, environ = Subject.named(workspace, name), read_environment(workspace.root)
     with closing(open_database(workspace.root, environ)) as db, db.transaction() as tx:
-        print(secrets_of(workspace, environ).redact(json_text(export.export(tx, subject))))
+        print(Secrets(environ, provider_keys(workspace)).redact(json_text(export.export(tx, subject))))
 
 
 @app.command()

@@ -76,15 +76,16 @@ def add(
 def delegate(context: typer.Context, task: TaskId, agent: str, text: str, as_json: AsJson = False) -> None:
     """Give a task a child. It runs where the task does, and its result wakes the task."""
     from bot.app import errands
+    from bot.store.tables import new_id
 
     parent = _traced(context, task)["id"]
-    if child := _operator(context).write(errands.delegate, parent, agent, text):
+    if child := _operator(context).write(errands.delegate, parent, agent, text, new_id()):
         print_json(_traced(context, child.id)) if as_json else print(f"Queued task {child.id}.")
 
 
 @app.command()
 def stop(context: typer.Context, task: TaskId, as_json: AsJson = False) -> None:
-    """Stop a task and all that it has delegated, and drop its waiting mail."""
+    """Stop a task and all that it has delegated, and drop its waiting mail and reminders."""
     from bot.app import errands
 
     id = _traced(context, task)["id"]

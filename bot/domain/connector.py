@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from bot.domain.posts import Part
-from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Press, Signal, ThreadId
+from bot.domain.signals import Attachment, Author, BotId, MessageId, Place, Platform, Press, Signal, ThreadId
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -88,6 +88,15 @@ class ShowsLive(Protocol):
         """Show what the agent has written since its last tool call."""
 
     def tool_called(self, line: str) -> None: ...
+
+
+@runtime_checkable
+class LooksUp(Protocol):
+    """For work that no new message has started. Both raise `DeliveryError` in an outage, and fail closed."""
+
+    async def place_now(self, place: Place) -> Place: ...
+
+    async def groups_now(self, place: Place, author: Author) -> frozenset[str]: ...
 
 
 @runtime_checkable

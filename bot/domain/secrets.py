@@ -1,11 +1,12 @@
 """Keeping known secret values out of replies, notes and logs."""
 
+import json
 import re
 from collections.abc import Collection, Mapping
 from urllib.parse import unquote
 
 MASK = "[redacted]"
-_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|KEY|APIKEY|PASSWORD|PASSWD|CREDENTIALS?)($|_)", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(TOKEN|SECRET|(^|_|API)KEY|PASSWORD|PASSWD|CREDENTIALS?)($|_)", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
 _SHORTEST = 8  # Masking `true` or `test` wherever it stands would ruin text, and protect nothing.
 
@@ -14,13 +15,19 @@ class Secrets:
     """The values of variables that are named like secrets or listed in `also`, and passwords in URLs."""
 
     def __init__(self, environ: Mapping[str, str], also: Collection[str] = ()) -> None:
+        self._values: list[str] = []
+        self.learn(environ, also)
+
+    def learn(self, environ: Mapping[str, str], also: Collection[str]) -> None:
         values = {
             value.strip() for name, value in environ.items() if name in also or _SECRET_NAME.search(name)
         }
         for value in environ.values():
             if password := _URL_PASSWORD.search(value):
                 values |= {password[1], unquote(password[1])}
-        self._values = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+        values = {value for value in values if len(value) >= _SHORTEST}
+        values |= {json.dumps(value, ensure_ascii=False)[1:-1] for value in values}  # As in a tool's input.
+        self._values = sorted({*self._values, *values}, key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         for value in self._values:

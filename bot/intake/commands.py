@@ -17,7 +17,7 @@ from bot.policy.admission import may_approve
 from bot.store.database import Tx
 from bot.store.tables import FINISHED, Approval, Decision, Delivery, MailKind, Post, Task, TaskKind, Turn
 from bot.turns import control, record
-from bot.turns.mailbox import is_same, lock, mail_in, waiting_mail
+from bot.turns.mailbox import is_same, lock, mail_in, reminders_in, waiting_mail
 from bot.turns.standing import Refused, Standing, standing_at
 from bot.turns.station import Station
 
@@ -71,6 +71,12 @@ class Commands:
         )
 
     async def stop(self) -> str:
+        def cancel_reminders(tx: Tx) -> str:
+            task = self.arrival.task and lock(tx, self.arrival.task.id)
+            if task and not self._may_steer(tx, task):
+                return _NOT_YOURS
+            return f"Cancelled {control.cancel_reminders(tx, task) if task else 0} reminder(s)."
+
         def stop(tx: Tx) -> str:
             tasks = [lock(tx, id) for id in tx.exec(_roots_in_thread(self.arrival)).all()]
             theirs = [task for task in tasks if self._may_steer(tx, task)]
@@ -78,7 +84,7 @@ class Commands:
                 return "Stopped."
             return "Nothing is running here." if theirs == tasks else _NOT_YOURS
 
-        return await self.station.db.write(stop)
+        return await self.station.db.write(cancel_reminders if self._argument == "reminders" else stop)
 
     async def new(self) -> str:
         def new(tx: Tx) -> str:
@@ -148,6 +154,8 @@ def _status(tx: Tx, task: Task) -> str:
         lines.append(f"{waiting} message(s) wait for a turn.")
     if tools := tx.exec(select(Approval.tool).filter_by(task=task.id, decision=Decision.OPEN)).all():
         lines.append(f"Waiting for approval: {plain(', '.join(tools))}.")
+    if reminders := len(reminders_in(tx, task)):
+        lines.append(f"{reminders} reminder(s) are set. `!stop reminders` cancels them.")
     failed = select(Post.error).filter_by(task=task.id, state=Delivery.FAILED).order_by(col(Post.id))
     if errors := tx.exec(failed).all():
         lines.append(f"{len(errors)} post(s) could not be delivered: {plain(str(errors[-1]))}")

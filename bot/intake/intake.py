@@ -15,7 +15,7 @@ from bot.policy.places import locate
 from bot.store.database import Tx
 from bot.store.tables import DirectSpace, Disposition, Event, Post, Receipt
 from bot.turns.approvals import take_press
-from bot.turns.mailbox import latest_task, tidy
+from bot.turns.mailbox import latest_task, mark_unread, tidy
 from bot.turns.standing import Refused, agent_of, speaker_of, standing_at
 from bot.turns.station import Station
 from bot.workspace.model import MANIFEST, PEOPLE
@@ -94,8 +94,8 @@ class Intake:
                 arrival, task=mail_to_task(tx, self.station, self.bot, signal, arrival.location, task)
             )
         elif disposition is Disposition.NOT_ADDRESSED:
-            if task and not signal.event and signal.at >= task.created:
-                task.unread_since = min(task.unread_since or signal.at, signal.at)
+            if task and not signal.event:
+                mark_unread(task, signal.at)
         else:
             log.info("Turned away %s: %s", arrival.speaker.id, reason or disposition)
             refusals.tell(tx, arrival, disposition)
@@ -141,7 +141,7 @@ class Intake:
     def _record(self, tx: Tx, arrival: Arrival, disposition: Disposition, reason: str = "") -> None:
         receipt = receipt_for(arrival, disposition, reason)
         tx.add(receipt)
-        if arrival.location and arrival.signal.place.is_dm:
+        if arrival.location and arrival.signal.place.is_dm and not receipt.from_bot:
             tx.merge(DirectSpace(folder=arrival.location.folder, speaker=arrival.speaker.id))
         is_chatter = disposition is Disposition.NOT_ADDRESSED or not (arrival.location or receipt.addressed)
         if not is_chatter:

@@ -7,7 +7,7 @@ from bot.domain.signals import BotId, Signal
 from bot.policy.model import Location
 from bot.policy.selection import route
 from bot.store.database import Tx
-from bot.store.tables import Mail, Task, new_id
+from bot.store.tables import Mail, MailKind, Task, new_id
 from bot.turns import control
 from bot.turns.mailbox import deliver
 from bot.turns.station import Station
@@ -16,7 +16,13 @@ _THE_BEGINNING = datetime.fromtimestamp(0, UTC)
 
 
 def mail_to_task(
-    tx: Tx, station: Station, bot: BotId, signal: Signal, location: Location, task: Task | None
+    tx: Tx,
+    station: Station,
+    bot: BotId,
+    signal: Signal,
+    location: Location,
+    task: Task | None,
+    kind: MailKind = MailKind.MESSAGE,
 ) -> Task:
     """`task` is the thread's latest, if it has had one."""
     if task and task.open_thread and task.folder != location.folder:
@@ -42,5 +48,5 @@ def mail_to_task(
         )
         tx.add(task)
     task.place, task.channel = signal.place, location.channel
-    deliver(tx, station.queue, task, Mail(task=task.id, signal=signal, at=signal.at))
+    deliver(tx, station.queue, task, Mail(task=task.id, kind=kind, signal=signal, at=signal.at))
     return task

@@ -10,7 +10,7 @@ from bot.policy.admission import admit, wants_answer
 from bot.policy.model import Location, Speaker
 from bot.policy.places import REPL
 from bot.store.database import Tx
-from bot.store.tables import Disposition, Receipt, Task
+from bot.store.tables import Disposition, Receipt, Task, TaskKind
 from bot.workspace import Workspace
 
 LONGEST_MESSAGE = 200_000  # Characters.
@@ -91,10 +91,19 @@ def _is_for_this_bot(tx: Tx, reply_mode: str, arrival: Arrival) -> bool:
     signal = arrival.signal
     if arrival.command and reply_mode == "mention":
         reply_mode = "thread"  # `!stop` in the agent's own thread should need no mention.
-    in_conversation = (
-        signal.addressee is Addressee.NOBODY and bool(arrival.task) and _was_last_addressed(tx, arrival)
-    )
+    in_conversation = signal.addressee is Addressee.NOBODY and _is_in_conversation(tx, arrival)
     return wants_answer(reply_mode, signal, in_conversation=in_conversation)
+
+
+def _is_in_conversation(tx: Tx, arrival: Arrival) -> bool:
+    if arrival.task:
+        return _was_last_addressed(tx, arrival)
+    # A daemon has spoken in the thread, and this may be the answer to its question.
+    spoken = select(Task.id).filter_by(
+        thread=arrival.signal.thread, bot=arrival.bot, kind=TaskKind.ACTIVATION
+    )
+    earlier = spoken.where(col(Task.result).is_not(None), Task.updated <= arrival.signal.at)
+    return arrival.signal.follows and bool(tx.exec(earlier).first())
 
 
 def _was_last_addressed(tx: Tx, arrival: Arrival) -> bool:

@@ -8,15 +8,18 @@ from sqlmodel import col, select
 from bot.domain.clock import now
 from bot.domain.connector import Announces
 from bot.domain.errors import StationError
-from bot.domain.signals import Addressee, Author, BotId, MessageId, Place, Signal, ThreadId
+from bot.domain.signals import Addressee, Author, BotId, MessageId, Place, Platform, Signal, ThreadId
 from bot.policy.places import ANY, DM, REPL, locate, places_on
 from bot.store.database import Tx
 from bot.store.tables import FINISHED, Mail, MailKind, Task, TaskKind, new_id
 from bot.turns.mailbox import deliver
 from bot.turns.station import Station
+from bot.workspace.manifest import Channel
 from bot.workspace.model import Orders
 
 LONGEST_MEMORY = 4_000
+MOST_REMEMBERED = 50  # People. Past that, the chain of results is dropped, and their narrowing with it.
+MATCHED = "matched:"  # Opens the key of a run that a watch started.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Venue:
     bot: BotId
     place: Place
     thread: ThreadId
+
+
+def home_of(channel: Channel) -> Platform | None:
+    """The one platform whose bot keeps a schedule: the first with a place to post at the top level of."""
+    chats: tuple[Platform, ...] = ("slack", "discord")
+    return next((each for each in chats if set(places_on(channel, each)) - {DM, ANY}), None)
 
 
 async def venue_of(station: Station, bot: BotId, daemon: str) -> Venue | None:
@@ -49,8 +58,14 @@ def is_active(tx: Tx, daemon: str) -> bool:
     return bool(tx.exec(unfinished).first())
 
 
-def last_activation(tx: Tx, daemon: str) -> Task | None:
-    query = select(Task).filter_by(daemon=daemon, kind=TaskKind.ACTIVATION)
+def _forerunner(tx: Tx, task: Task) -> Task | None:
+    """The last run in the same folder, so that nothing crosses between spaces.
+
+    What a watch started may repeat anyone's words, so runs of a watch and runs of a clock remember apart.
+    """
+    query = select(Task).filter_by(daemon=task.daemon, kind=TaskKind.ACTIVATION, folder=task.folder)
+    by_watch = col(Task.key).startswith(MATCHED)
+    query = query.where(by_watch if str(task.key).startswith(MATCHED) else ~by_watch)
     return tx.exec(query.order_by(col(Task.created).desc()).limit(1)).first()
 
 
@@ -67,8 +82,13 @@ def activate(
     """Once for each `key`. The authors of `triggers` narrow the daemon's authority, like any contributor."""
     if task := tx.exec(select(Task).where(Task.key == key)).first():
         return task
-    text = _briefing(station.workspace.daemons[daemon], cause, last_activation(tx, daemon))
     task = daemon_task(station, daemon, venue, TaskKind.ACTIVATION, key, cause)
+    previous = _forerunner(tx, task)
+    if previous and previous.result and len(previous.contributors) <= MOST_REMEMBERED:
+        task.contributors = (
+            previous.contributors
+        )  # Their words may be in its result, so they narrow this too.
+    text = _briefing(station.workspace.daemons[daemon], cause, previous, quotes=bool(task.contributors))
     task.signal = triggers[0].id if triggers else task.signal
     tx.add_all(
         [task, *(Mail(task=task.id, kind=MailKind.HISTORY, signal=each, at=each.at) for each in triggers)]
@@ -106,15 +126,15 @@ def daemon_mail(task: Task, text: str) -> Mail:
     return Mail(task=task.id, kind=MailKind.ASSIGNMENT, signal=signal, at=signal.at)
 
 
-def _briefing(orders: Orders, cause: str, previous: Task | None) -> str:
+def _briefing(orders: Orders, cause: str, previous: Task | None, *, quotes: bool) -> str:
     def listed(heading: str, items: Sequence[str]) -> str:
         return "\n- ".join([heading, *items]) if items else ""
 
     memory = "This is your first run."
     if previous:
-        said = previous.result and f"It said:\n{previous.result[:LONGEST_MEMORY]}"
+        said = f"It said:\n{previous.result[:LONGEST_MEMORY]}" if previous.result and quotes else ""
         when = f"{previous.created:%Y-%m-%d %H:%M} UTC"
-        memory = f"Your last run, at {when}, is {previous.status}. {said or 'It said nothing.'}"
+        memory = f"Your last run, at {when}, is {previous.status}. {said}"
     paragraphs = (
         f"You are running as the daemon {orders.id}, because {cause}. What you answer is posted.",
         f"Purpose: {orders.purpose}",

@@ -14,8 +14,7 @@ from bot.domain.clock import now
 from bot.domain.errors import DeliveryError, StationError
 from bot.domain.signals import BotId
 from bot.jobs import reminders
-from bot.jobs.activations import Venue, activate, is_active, venue_of
-from bot.policy.places import places_on
+from bot.jobs.activations import Venue, activate, home_of, is_active, venue_of
 from bot.store.database import Tx
 from bot.store.tables import Alarm, Task
 from bot.turns.station import Station
@@ -88,7 +87,7 @@ def _scheduled(station: Station, bot: BotId) -> set[str]:
         id
         for id, wiring in workspace.manifest.daemons.items()
         if workspace.daemons[id].schedule
-        and places_on(workspace.manifest.channels[wiring.channel], platform)
+        and home_of(workspace.manifest.channels[wiring.channel]) == platform
         and (not only or wiring.channel in only)
     }
 

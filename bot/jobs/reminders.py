@@ -1,21 +1,20 @@
 """`remind`: mail that a conversation sends to its later self, in its asker's name."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field
-from sqlmodel import col, select
 
 from bot.domain.clock import now
 from bot.domain.signals import Addressee, MessageId
 from bot.domain.text import one_line, printable
 from bot.engine.contract import StationTool, ToolError
+from bot.intake.tasks import mail_to_task
 from bot.store.database import Tx
-from bot.store.tables import Alarm, Mail, MailKind, Task, TaskKind
-from bot.turns.mailbox import deliver, lock, waiting_mail
+from bot.store.tables import Alarm, MailKind, TaskKind
+from bot.turns.mailbox import latest_task, lock, reminders_in, waiting_mail
 from bot.turns.standing import Refused, standing_in
 from bot.turns.station import Station
 from bot.turns.tools.base import Context, Tool
@@ -56,7 +55,7 @@ class Remind(Tool):
             if len(alarms) >= MOST_IN_A_THREAD:
                 raise ToolError(f"{MOST_IN_A_THREAD} reminders are set here already. Cancel one first.")
             due = self._first_due()
-            said = replace(context.shift.asked[-1], id=MessageId(id), text=printable(self.text or ""))
+            said = replace(context.shift.origin, id=MessageId(id), text=printable(self.text or ""))
             signal = replace(said, addressee=Addressee.BOT, follows=False, attachments=())
             alarms[id] = Alarm(
                 id=id, task=task.id, signal=signal, cron=self.cron, timezone=self.timezone, due=due
@@ -86,12 +85,6 @@ class Remind(Tool):
         return due
 
 
-def reminders_in(tx: Tx, task: Task) -> Sequence[Alarm]:
-    """The whole thread's, since they outlive `!new`."""
-    in_thread = select(Task.id).filter_by(bot=task.bot, thread=task.thread, folder=task.folder)
-    return tx.exec(select(Alarm).where(col(Alarm.task).in_(in_thread)).order_by(col(Alarm.due))).all()
-
-
 def describe(alarm: Alarm) -> str:
     when = f"{alarm.due.astimezone(ZoneInfo(alarm.timezone)):%a %Y-%m-%d %H:%M} {alarm.timezone}"
     repeats = f", then on {alarm.cron}" if alarm.cron else ""
@@ -102,14 +95,14 @@ def wake(tx: Tx, station: Station, alarm: Alarm) -> bool:
     """Returns False if the reminder has lapsed, since whoever asked for it is no longer admitted."""
     if not (alarm.task and alarm.signal):
         return False
-    task = lock(tx, alarm.task)
+    origin = lock(tx, alarm.task)
     try:
-        standing_in(station, task, alarm.signal.author)
+        location = standing_in(station, origin, alarm.signal.author).location
     except Refused:
         return False
+    task = latest_task(tx, origin.bot, origin.thread) or origin  # `!new` may have come between.
     if all(mail.signal.id != alarm.signal.id for mail in waiting_mail(tx, task)):  # Ticks do not pile up.
-        signal = replace(alarm.signal, at=now())
-        deliver(
-            tx, station.queue, task, Mail(task=task.id, kind=MailKind.REMINDER, signal=signal, at=signal.at)
-        )
+        signal = replace(alarm.signal, at=now(), place=task.place)
+        task = mail_to_task(tx, station, task.bot, signal, location, task, kind=MailKind.REMINDER)
+        task.contributors = tuple(dict.fromkeys((*task.contributors, *origin.contributors)))
     return True

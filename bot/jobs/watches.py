@@ -1,18 +1,18 @@
 """A daemon's `watch`. Signals gather in a standing task, whose turn is one model call with no tools.
 
 What arrives while that call runs, or while the daemon is at work, joins the next: so a storm of alerts costs
-a few calls, and starts one activation at a time.
+a few calls, and few activations.
 """
 
 import re
 from dataclasses import replace
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from bot.domain.signals import BotId, Signal
 from bot.domain.text import one_line
 from bot.engine.contract import Ending, Outcome, Request
-from bot.jobs.activations import Venue, activate, daemon_mail, daemon_task, is_active
+from bot.jobs.activations import MATCHED, Venue, activate, daemon_mail, daemon_task, is_active
 from bot.policy.model import Authority
 from bot.policy.places import locate
 from bot.store.database import Tx
@@ -92,7 +92,9 @@ async def match(run: Run) -> Outcome | None:
 def _gather(tx: Tx, run: Run) -> list[Signal] | None:
     """Everything that has come so far; or None, if this turn is to make no call now."""
     task, turn = run.shift.hold(tx)
-    has_acted = tx.exec(select(Task.id).where(Task.key == _key(turn))).first()
+    has_acted = tx.exec(
+        select(Task.id).where(Task.daemon == task.daemon, col(Task.key).startswith(_key(turn)))
+    ).first()
     if has_acted:  # It was killed between starting its activation and ending.
         end(tx, run.station, task, turn, Ending.ANSWERED)
         return None
@@ -105,7 +107,7 @@ def _gather(tx: Tx, run: Run) -> list[Signal] | None:
 
 
 def _key(turn: Turn) -> str:
-    return f"matched:{turn.id}"
+    return f"{MATCHED}{turn.id}:"
 
 
 def _act(tx: Tx, run: Run, verdicts: list[tuple[Signal, bool]], *, is_readable: bool) -> None:
@@ -113,7 +115,15 @@ def _act(tx: Tx, run: Run, verdicts: list[tuple[Signal, bool]], *, is_readable: 
     for signal, matches in verdicts:
         result = "matched" if matches else "not matched" if is_readable else "unreadable"
         tx.add(run.standing.event("watch", result, signal.id))
-    if matched := [signal for signal, matches in verdicts if matches]:
-        venue = Venue(task.bot, matched[0].place, matched[0].thread)
-        cause = "the messages above match its watch"
-        activate(tx, run.station, str(task.daemon), venue, key=_key(turn), cause=cause, triggers=matched)
+    # A thread may be a private one, so only what was said at the top level is answered together.
+    batches: dict[str, list[Signal]] = {}
+    for signal in (signal for signal, matches in verdicts if matches):
+        batches.setdefault(signal.thread if signal.follows else "", []).append(signal)
+    for thread, matched in batches.items():
+        venue, cause = (
+            Venue(task.bot, matched[0].place, matched[0].thread),
+            "the messages above match its watch",
+        )
+        activate(
+            tx, run.station, str(task.daemon), venue, key=_key(turn) + thread, cause=cause, triggers=matched
+        )

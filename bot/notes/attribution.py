@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.notes.folder import Folder
-from bot.notes.listings import escape
+from bot.notes.listings import escape, log_link
 from bot.notes.note import FILE_LIMIT
 from bot.notes.space import Space
 from bot.notes.spaces import Spaces
@@ -42,23 +42,31 @@ class Attribution:
         return traces
 
     def _trace(self, space: Space, traces: Traces, *, erase: bool) -> None:
-        history = Folder(space.state / "history")
+        stamped = {}
         for path, _ in list(space.folder.walk("", lambda *_: None)):
             text, shown = _read(space.folder, path), f"spaces/{space.name}/{path}"
             if self._stamp.search(text):
-                traces.stamped[shown] = text
+                stamped[path] = traces.stamped[shown] = text
             if self._mention.search(self._without_stamps(text)):
                 traces.mentions.append(shown)
-            if erase:
-                _rewrite(space.folder, path, text, self._without_stamps(text))
-        if not erase:
-            return
+        if erase:
+            self._erase(space, stamped)
+
+    def _erase(self, space: Space, stamped: dict[str, str]) -> None:
+        """The notes go last, since their stamps are how an interrupted erasure finds the rest."""
+        links = re.compile(rf"\]\({_any_of([log_link(path) for path in stamped])}\)")
+        for log in (space.folder.root / "okf").rglob("log*.md"):
+            text = _read(space.folder, path := log.relative_to(space.folder.root).as_posix())
+            lines = (
+                self._log_line.sub(ERASED, line) if links.search(line) else line for line in text.split("\n")
+            )
+            _rewrite(space.folder, path, text, "\n".join(lines))
+        history = Folder(space.state / "history")
         for file in history.root.glob("*.jsonl"):
             text = file.read_text(errors="surrogateescape")
             _rewrite(history, file.name, text, self._without_stamps(text))
-        for log in (space.folder.root / "okf").rglob("log*.md"):
-            text = _read(space.folder, path := log.relative_to(space.folder.root).as_posix())
-            _rewrite(space.folder, path, text, self._log_line.sub(ERASED, text))
+        for path, text in stamped.items():
+            _rewrite(space.folder, path, text, self._without_stamps(text))
         space.purge()
 
     def _without_stamps(self, text: str) -> str:

@@ -48,8 +48,8 @@ def log_entry(kind: str, path: str, title: str, by: Provenance, supersedes: str 
     at = by.at.astimezone(UTC)
     who = escape(one_line(by.speaker_name or by.speaker, 100))
     who += f" through {escape(one_line(by.agent, 100))}" if by.agent else ""
-    replaces = f", superseding [an earlier note]({_log_link(supersedes)})" if supersedes else ""
-    line = f"* **{kind}**: [{escape(title)}]({_log_link(path)}){replaces}, by {who} at {at:%H:%M:%S} UTC."
+    replaces = f", superseding [an earlier note]({log_link(supersedes)})" if supersedes else ""
+    line = f"* **{kind}**: [{escape(title)}]({log_link(path)}){replaces}, by {who} at {at:%H:%M:%S} UTC."
     return f"{at:%Y-%m-%d}", line
 
 
@@ -72,7 +72,7 @@ def add_to_log(space: Space, day: str, line: str, *, unless_there: bool) -> None
 
 def strike(space: Space, path: str) -> None:
     """Remove every list item about a note, whoever wrote it, and the log's other mentions of it."""
-    mention = f", superseding [an earlier note]({_log_link(path)})"
+    mention = f", superseding [an earlier note]({log_link(path)})"
     item = re.compile(rf"^[ \t]*[*+-] .*\]\((?:\./|/)?{re.escape(_link(path))}\).*\n?", re.MULTILINE)
     for listing in [INDEX, LOG, *_archives(space)]:
         if text := _read(space, listing, ""):
@@ -170,7 +170,7 @@ def _link(path: str) -> str:
     return re.sub(r"[\s()<>%#?\\]", lambda unsafe: quote(unsafe[0]), inside)
 
 
-def _log_link(path: str) -> str:
+def log_link(path: str) -> str:
     """From the bundle's root, so that it still holds in an archive."""
     return f"/{_link(path)}" if path.startswith(f"{BUNDLE}/") else _link(path)
 

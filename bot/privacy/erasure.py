@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmodel import col, select
+from sqlmodel import col, delete, select
 
 from bot.domain.errors import StationError
 from bot.domain.signals import Author
@@ -13,10 +13,11 @@ from bot.notes.attribution import ERASED, Attribution, remove_space
 from bot.privacy.forgetting import forget_transcripts, remove_attachment, sessions_of
 from bot.privacy.holdings import Holdings, Subject, holdings_of
 from bot.store.database import Database, Tx
-from bot.store.tables import AT_REST, Approval, Delivery, Mail, MailKind, Post, Spend
+from bot.store.tables import AT_REST, Decision, Delivery, Mail, MailKind, Post, Spend
+from bot.turns.decisions import approval_of, card_key
 from bot.workspace.model import PEOPLE
 
-_NOBODY = Author(ERASED, ERASED)
+_NOBODY = Author(ERASED, ERASED, frozenset({ERASED}))  # With no role, it narrows as a stranger does.
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def erase(db: Database, subject: Subject, *, dry_run: bool) -> Erasure:
     traces = Attribution(root, subject.accounts, held.names | set(subject.accounts)).trace(erase=not dry_run)
     if not dry_run:
         with db.transaction(writes=True) as tx:
-            _erase_rows(tx, holdings_of(tx, subject))
+            _erase_rows(tx, subject)
         _compact(db)
 
     gone = tuple(f"spaces/{space.folder}/" for space in held.direct_spaces)
@@ -77,12 +78,16 @@ def _require_rest(held: Holdings) -> None:
         )
 
 
-def _erase_rows(tx: Tx, held: Holdings) -> None:
+def _erase_rows(tx: Tx, subject: Subject) -> None:
+    held = holdings_of(tx, subject)
     _require_rest(held)
     for row in (*held.mail, *held.reminders, *held.approvals, *held.direct_spaces):
         tx.delete(row)
     for task in held.tasks:
         forget_transcripts(tx, task)
+        task.contributors = tuple(
+            _NOBODY if subject.is_author(task.place, each) else each for each in task.contributors
+        )
         # What an agent wrote in this task may repeat their words.
         for mail in tx.exec(select(Mail).where(Mail.task == task.id)).all():
             if mail.kind not in (MailKind.MESSAGE, MailKind.HISTORY) or mail.signal.author.is_self:
@@ -91,8 +96,11 @@ def _erase_rows(tx: Tx, held: Holdings) -> None:
     for post in tx.exec(select(Post).where(Post.state != Delivery.PENDING)).all():
         if post.thread in threads:
             tx.delete(post)
-    for approval in tx.exec(select(Approval).where(col(Approval.decider).in_(held.names))):
-        approval.decider = ERASED
+    for event in held.events:
+        if event.result in (Decision.APPROVED, Decision.DENIED) and (approval := approval_of(tx, event)):
+            approval.decider = ERASED
+            tx.exec(delete(Post).where(col(Post.key) == card_key(approval), col(Post.task) == approval.task))
+            tx.exec(delete(Mail).where(col(Mail.approval) == approval.id, col(Mail.task) == approval.task))
     for turn in held.turns:
         turn.author, turn.account = _NOBODY, ERASED
     for receipt in held.receipts:

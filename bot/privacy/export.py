@@ -24,7 +24,10 @@ def export(tx: Tx, subject: Subject) -> Json:
     shared = {task.root for task in held.tasks if _holds_others_words(tx, subject, task)}
     own = [task for task in held.tasks if task.root not in shared]
     folders = [*held.attachments, *(root / SPACES / space.folder for space in held.direct_spaces)]
-    posts = select(Post).where(col(Post.recipient).in_({id.partition(":")[2] for id in subject.ids}))
+    addressed = select(Post).where(col(Post.recipient).in_({id.partition(":")[2] for id in subject.ids}))
+    posts = [
+        post for post in tx.exec(addressed) if f"{post.bot.partition(':')[0]}:{post.recipient}" in subject.ids
+    ]
     return {
         "person": subject.person,
         "ids": sorted(subject.ids),
@@ -32,9 +35,7 @@ def export(tx: Tx, subject: Subject) -> Json:
             _message(mail) for mail in held.mail if mail.kind in (MailKind.MESSAGE, MailKind.HISTORY)
         ],
         "replies": [
-            {"task": post.task, "at": post.created, "text": post.markdown}
-            for post in tx.exec(posts)
-            if post.markdown
+            {"task": post.task, "at": post.created, "text": post.markdown} for post in posts if post.markdown
         ],
         "transcripts": [
             {"task": task.id, "entries": entries} for task in own if (entries := _transcript(tx, task))
@@ -62,7 +63,8 @@ def export(tx: Tx, subject: Subject) -> Json:
 
 def _holds_others_words(tx: Tx, subject: Subject, task: Task) -> bool:
     signals = tx.exec(select(col(Mail.signal)).where(Mail.task == task.id))
-    return any(not (each.author.is_self or subject.is_author(each.place, each.author)) for each in signals)
+    authors = {*task.contributors, *(signal.author for signal in signals)}
+    return any(not (author.is_self or subject.is_author(task.place, author)) for author in authors)
 
 
 def _message(mail: Mail) -> Json:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlmodel import col, delete, select
 
 from bot.store.database import Tx
-from bot.store.tables import Task, TranscriptEntry, Turn
+from bot.store.tables import Alarm, Task, TranscriptEntry, Turn
 
 
 def sessions_of(tx: Tx, task: Task) -> set[str]:
@@ -21,7 +21,9 @@ def forget_transcripts(tx: Tx, task: Task) -> None:
     tx.exec(delete(TranscriptEntry).where(col(TranscriptEntry.session).in_(sessions_of(tx, task))))
     for turn in tx.exec(select(Turn).where(Turn.task == task.id, col(Turn.session).is_not(None))):
         turn.session = None
-    task.session, task.session_cost, task.contributors = None, 0.0, ()
+    task.session, task.session_cost = None, 0.0
+    if not tx.exec(select(Alarm.id).where(Alarm.task == task.id)).first():  # A reminder may hold their words.
+        task.contributors = ()
     task.result = task.progress = None
 
 

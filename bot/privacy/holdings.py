@@ -81,6 +81,12 @@ def holdings_of(tx: Tx, subject: Subject) -> Holdings:
         if subject.is_author(each.signal.place, each.signal.author)
     ]
     roots = {tx.get_one(Task, task).root for task in {each.task for each in mail}}
+    remembering = tx.exec(select(Task).where(col(Task.daemon).is_not(None)))  # Each run quotes the last.
+    roots |= {
+        task.root
+        for task in remembering
+        if any(subject.is_author(task.place, each) for each in task.contributors)
+    }
     tasks = [task for root in sorted(roots) for task in tx.exec(select(Task).where(Task.root == root))]
     places = {task.id: task.place for task in tasks}
     folders = {

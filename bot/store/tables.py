@@ -176,6 +176,7 @@ class Turn(SQLModel, table=True):
     )
     crashes: int = 0
     outages: int = 0
+    resume_at: datetime | None = column(Moment, default=None)  # New mail does not cut a back-off short.
     stop: bool = False
     ending: str | None = None
     session: str | None = None

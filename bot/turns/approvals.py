@@ -4,6 +4,7 @@ The turn waits a minute. After that it ends, and frees its process and its slot;
 mail, and the agent makes the call again. Either way, an approval covers that exact call once.
 """
 
+import asyncio
 import json
 import time
 from contextlib import aclosing
@@ -35,13 +36,15 @@ class Asker:
         self._shift = shift
         self._standing = standing
         self._taken: set[str] = set()  # Two equal calls side by side need an approval each.
+        self._asking = asyncio.Lock()
         self._parked = False
 
     async def permit(self, call: Call) -> Verdict:
         station, platform = self._station, self._shift.task.place.platform
         if not anyone_approves(station.workspace, self._standing.location.channel, platform):
             return Verdict.DENY
-        approval = await station.db.write(self._ask, call)
+        async with self._asking:
+            self._taken.add(approval := await station.db.write(self._ask, call))
         deadline = time.monotonic() + PATIENCE_SECONDS
         async with aclosing(station.db.changes(approval, every=0.5)) as changes:
             async for _ in changes:
@@ -67,7 +70,6 @@ class Asker:
             detail = self._station.secrets.redact(f"approval {approval.id}: {text}")
             tx.add_all([approval, self._standing.event("approval", "asked", call.tool, detail)])
         approval.turn = turn.id
-        self._taken.add(approval.id)
         return approval.id
 
     def _earlier(self, tx: Tx, tool: str, call: str) -> Approval | None:
@@ -128,6 +130,7 @@ def take_press(tx: Tx, station: Station, bot: BotId, press: Press) -> str:
         standing_in(station, task, approval.asker)
     except Refused:
         lapse(tx, task, approval, Decision.WITHDRAWN)
+        pass_on(tx, station, task)
         return "Whoever asked for that no longer has access here, so it did not run."
     decide(tx, task, approval, Decision.APPROVED if press.approved else Decision.DENIED, presser.name)
     tx.add(event_of(task, approval, approval.decision, presser.id, presser.person))

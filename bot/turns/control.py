@@ -4,7 +4,7 @@ from bot.domain.signals import Signal
 from bot.store.database import Tx
 from bot.store.tables import MailKind, Status, Task
 from bot.turns.lifecycle import halt
-from bot.turns.mailbox import is_same, set_status, unfinished_turn, waiting_mail
+from bot.turns.mailbox import is_same, reminders_in, set_status, unfinished_turn, waiting_mail
 from bot.turns.station import Station
 
 
@@ -14,14 +14,21 @@ def stop(tx: Tx, station: Station, task: Task, by: Signal) -> bool:
     Returns whether there was anything to stop.
     """
     turn = unfinished_turn(tx, task)
-    silenced = [by.author, *([turn.author] if turn else [])]
+    waiting = waiting_mail(tx, task)
+    silenced = [by.author, *([turn.author] if turn else [mail.signal.author for mail in waiting[:1]])]
     dropping = [
         mail
-        for mail in waiting_mail(tx, task)
+        for mail in waiting
         if mail.kind is not MailKind.MESSAGE
         or (mail.at <= by.at and any(is_same(mail.signal.author, each) for each in silenced))
     ]
     return halt(tx, station, task, dropping)
+
+
+def cancel_reminders(tx: Tx, task: Task) -> int:
+    for alarm in (alarms := reminders_in(tx, task)):
+        tx.delete(alarm)
+    return len(alarms)
 
 
 def close(tx: Tx, station: Station, task: Task, by: Signal) -> None:

@@ -53,10 +53,13 @@ def event_of(task: Task, approval: Approval, result: str, speaker: str, person: 
     )
 
 
+def approval_of(tx: Tx, event: Event) -> Approval | None:
+    return tx.get(Approval, event.detail.removeprefix("approval ")) if event.kind == "approval" else None
+
+
 def lapse(tx: Tx, task: Task, approval: Approval, decision: Decision) -> None:
     """End an approval that no person decided."""
     decide(tx, task, approval, decision)
-    approval.heard = decision is Decision.WITHDRAWN
     tx.add(event_of(task, approval, decision, "station"))
 
 
@@ -65,6 +68,7 @@ def withdraw(tx: Tx, task: Task) -> int:
     unsettled = _unheard(tx, task)
     for approval in unsettled:
         lapse(tx, task, approval, Decision.WITHDRAWN)
+        approval.heard = True
     return len(unsettled)
 
 

@@ -5,6 +5,7 @@ People get one plain sentence; the cause goes to the log.
 
 import logging
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 from bot.domain.clock import back_off, now
@@ -12,10 +13,11 @@ from bot.engine.contract import Ending, Outcome
 from bot.outbox.posting import post_in, post_once
 from bot.policy.places import REPL
 from bot.store.database import Tx
-from bot.store.tables import Status, Task, TaskKind, Turn
+from bot.store.tables import MailKind, Status, Task, TaskKind, Turn
 from bot.turns import budgets
 from bot.turns.host import keep_bookmark
 from bot.turns.lifecycle import Shift, end, pause
+from bot.turns.mailbox import is_same, reminders_in
 from bot.turns.prompt import may_stay_silent
 from bot.turns.record import listing, search
 from bot.turns.reply import intended
@@ -30,6 +32,21 @@ _WITHOUT_MODEL = (Ending.NO_MODEL, Ending.OUTAGE, Ending.OVER_BUDGET)
 
 def failure_notice(task: Task) -> str:
     return f"Something went wrong on my side, so I could not answer that (task {task.id})."
+
+
+def fail(tx: Tx, station: Station, shift: Shift) -> None:
+    end(tx, station, *shift.hold(tx), Ending.FAILED, failure_notice(shift.task), Status.FAILED)
+
+
+def refuse(tx: Tx, station: Station, shift: Shift) -> None:
+    """The speaker has lost their standing, so their reminders lapse. The place may no longer be served."""
+    task, turn = shift.hold(tx)
+    for alarm in reminders_in(tx, task):
+        if alarm.signal and is_same(alarm.signal.author, turn.author):
+            tx.delete(alarm)
+    notice = "Access here changed while that was waiting, so I have not acted on it."
+    is_awaited = task.parent or shift.has(MailKind.MESSAGE)
+    end(tx, station, task, turn, "refused", notice if is_awaited else None, Status.FAILED)
 
 
 @dataclass
@@ -69,6 +86,10 @@ class Closing:
     def _end_or_pause(self, tx: Tx, task: Task, turn: Turn, outcome: Outcome, notes: str) -> None:
         finish = partial(end, tx, self.station, task, turn, outcome.ending)
         resume = partial(pause, tx, self.station, task, turn)
+
+        def excuse(cause: str) -> None:
+            finish(self._without_model(tx, task, cause + notes), Status.FAILED)
+
         match outcome.ending:
             case Ending.ANSWERED:
                 finish(intended(outcome.text) or self._nothing_to_say())
@@ -81,29 +102,22 @@ class Closing:
             case Ending.PARKED:
                 finish()
             case Ending.OVER_BUDGET:
-                tx.add(
-                    self.standing.event(
-                        "admission", "over budget", self.shift.asked[-1].id, str(self.tightest)
-                    )
-                )
-                finish(f"I can't use the model, because {self.tightest} is spent.{notes}", Status.FAILED)
+                origin = self.shift.origin.id
+                tx.add(self.standing.event("admission", "over budget", origin, str(self.tightest)))
+                excuse(f"I can't use the model, because {self.tightest} is spent.")
             case Ending.NO_MODEL:
-                finish(
-                    f"I can't answer, because the model's key is missing or was refused.{notes}",
-                    Status.FAILED,
-                )
+                excuse("I can't answer, because the model's key is missing or was refused.")
             case Ending.OUTAGE if task.place.platform == REPL or turn.outages >= MOST_OUTAGES:
-                finish(
-                    f"I can't reach the model, so please ask again later (task {task.id}).{notes}",
-                    Status.FAILED,
-                )
+                excuse(f"I can't reach the model, so please ask again later (task {task.id}).")
             case Ending.OUTAGE:
-                turn.outages += 1
                 notice = f"I can't reach the model, and will answer when it is back (task {task.id})."
                 # However many children meet one outage, the thread hears of it once.
                 occasion = f"{task.root}:{now():%j %H}" if task.parent else turn.id
                 self._notify(tx, task, f"outage:{occasion}", notice + notes)
-                resume(seconds=back_off(turn.outages, first=2, longest=60))
+                turn.outages += 1
+                seconds = back_off(turn.outages, first=2, longest=60)
+                turn.resume_at = now() + timedelta(seconds=seconds)
+                resume(seconds=seconds)
             case Ending.LOST_SESSION if task.session:
                 task.session, task.session_cost = None, 0.0
                 notice = "I could not pick up our earlier conversation, so I am starting afresh."
@@ -111,6 +125,16 @@ class Closing:
                 resume()
             case _:
                 finish(failure_notice(task), Status.FAILED)
+
+    def _without_model(self, tx: Tx, task: Task, excuse: str) -> str:
+        """What a clock starts must not repeat the excuse at every tick."""
+        if task.kind is TaskKind.ACTIVATION:
+            self._notify(tx, task, f"no-model:{task.daemon}:{now():%F}", excuse)
+            return ""
+        reminders = [
+            f"Reminder: {mail.signal.text}" for mail in self.shift.mail if mail.kind is MailKind.REMINDER
+        ]
+        return "\n\n".join([*reminders, excuse] if len(reminders) < len(self.shift.asked) else reminders)
 
     def _notify(self, tx: Tx, task: Task, key: str, notice: str) -> None:
         if task.kind is not TaskKind.WATCH:

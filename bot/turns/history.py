@@ -4,11 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlmodel import col, select
+
 from bot.domain.connector import KeepsHistory
 from bot.domain.errors import DeliveryError
 from bot.domain.signals import Signal
 from bot.store.database import Tx
-from bot.store.tables import Mail, MailKind
+from bot.store.tables import Mail, MailKind, Post
 from bot.turns.lifecycle import Shift
 from bot.turns.mailbox import hand_over, mail_in, mail_of, tidy
 from bot.turns.station import Station
@@ -39,11 +41,12 @@ def _add(tx: Tx, shift: Shift, earlier: Sequence[Signal]) -> None:
     if not (since := task.unread_since):
         return
     held = {mail.signal.id for mail in mail_in(tx, task)}
+    for slots in tx.exec(select(col(Post.slots)).where(Post.task == task.id)):  # Its own words.
+        held.update(slot.message for slot in slots if slot.message)
     unread = [
         Mail(task=task.id, kind=MailKind.HISTORY, signal=signal, at=signal.at)
         for signal in earlier
-        # Once there is a transcript, the agent's own words are in it.
-        if signal.at >= since and signal.id not in held and not (signal.author.is_self and task.session)
+        if signal.at >= since and signal.id not in held
     ]
     hand_over(tx, task, turn, unread)
     if since <= shift.asked[-1].at:

@@ -74,7 +74,9 @@ class TurnHost:
             for mail in waiting_mail(tx, task)
             if is_same(mail.signal.author, turn.author) and not mail.child
         ]
-        if not turn.stop:  # What is said after `!stop` is a new request.
+        # What is said after `!stop` is a new request. So is one that brings others' words, which narrow it.
+        newcomers = set(task.contributors) - set(self.shift.task.contributors)
+        if not turn.stop and all(is_same(each, turn.author) for each in newcomers):
             hand_over(tx, task, turn, theirs[:MOST_MAIL])
         shown = {mail.id for mail in self.shift.mail}
         return [mail for mail in mail_of(tx, turn) if mail.id not in shown and not mail.child]

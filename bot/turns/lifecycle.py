@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from sqlmodel import col, func, select
@@ -13,8 +13,19 @@ from bot.domain.text import printable
 from bot.outbox.posting import deliver_again, find_post, post_in, post_once
 from bot.store.database import Tx
 from bot.store.tables import Mail, MailKind, Phase, Post, Status, Task, TaskKind, Turn
+from bot.store.workers import living
 from bot.turns import decisions, tree
-from bot.turns.mailbox import hand_over, is_same, lock, mail_of, set_status, unfinished_turn, waiting_mail
+from bot.turns.mailbox import (
+    hand_over,
+    is_same,
+    latest_task,
+    lock,
+    mail_of,
+    mark_unread,
+    set_status,
+    unfinished_turn,
+    waiting_mail,
+)
 from bot.turns.standing import agent_of, speaker_of
 from bot.turns.station import Station
 
@@ -42,6 +53,15 @@ class Shift:
         """What this turn has to answer."""
         return [mail.signal for mail in self.mail if mail.kind is not MailKind.HISTORY]
 
+    @property
+    def origin(self) -> Signal:
+        """The speaker's latest signal. What the turn does, it does in that one's name."""
+        own = [signal for signal in self.asked if is_same(signal.author, self.turn.author)]
+        return replace(own[-1], author=self.turn.author)
+
+    def has(self, kind: MailKind) -> bool:
+        return any(mail.kind is kind for mail in self.mail)
+
     def hold(self, tx: Tx) -> tuple[Task, Turn]:
         """The rows as they are now, locked, provided that this is still the turn's running attempt."""
         task, turn = lock(tx, self.task.id), tx.get_one(Turn, self.turn.id)
@@ -64,6 +84,11 @@ def begin(tx: Tx, station: Station, task_id: str) -> Shift | None:
         log.error("A turn was cut off %d times, and is set aside.", turn.crashes, extra={"task": task.id})
         notice = f"I was cut off three times while working on that, so I have set it aside (task {task.id})."
         end(tx, station, task, turn, "set aside", notice, Status.FAILED)
+        return None
+    if turn.resume_at and (early := (turn.resume_at - now()).total_seconds()) > 0:
+        set_status(task, Status.WAITING)
+        if early < 5:  # This may be the one nudge that was meant for it, by another machine's clock.
+            station.queue.nudge(tx, task, delay=early)
         return None
     turn.phase, turn.attempt = Phase.RUNNING, turn.attempt + 1
     task.worker, task.agent = station.worker, agent_of(station, task)
@@ -92,18 +117,19 @@ def end(
     turn.phase, turn.ending, turn.ended = Phase.ENDED, ending, now()
     if turn.stop:
         decisions.withdraw(tx, task)
-    if task.kind is not TaskKind.CONVERSATION and status is not Status.IDLE:
+    if turn.stop or (task.kind is not TaskKind.CONVERSATION and status is not Status.IDLE):
         halt_children(tx, station, task)  # Nobody is left to hear from them.
     is_undecided = decisions.pass_on(tx, station, task)
     mail, working = waiting_mail(tx, task), tree.working_children(tx, task)
     # Until the last child has reported, only someone who asked is answered. The rest get one combined answer.
     is_interim = status is Status.IDLE and (working or any(letter.child for letter in mail))
-    if is_interim and not any(letter.kind is MailKind.MESSAGE for letter in mail_of(tx, turn)):
+    if is_interim and not _answers_a_person(tx, task, turn):
         reply = ""
     if speaks(task):
         _post_reply(tx, station, task, turn, reply)
     if reply:
-        task.result = printable(reply)
+        # A child may take several turns over what its parent sends, and reports them all at the end.
+        task.result = printable(f"{task.result}\n\n{reply}" if task.parent and task.result else reply)
     if any(letter.kind is not MailKind.HISTORY for letter in mail):
         set_status(task, Status.QUEUED)
         station.queue.nudge(tx, task)
@@ -121,10 +147,11 @@ def halt(tx: Tx, station: Station, task: Task, dropping: Sequence[Mail]) -> bool
     for mail in dropping:
         tx.delete(mail)
     was_busy = any([dropping, decisions.withdraw(tx, task), halt_children(tx, station, task)])
+    was_busy |= task.status is Status.WAITING
     if turn := unfinished_turn(tx, task):
         turn.stop = True
         tx.announce(turn.id)
-        if turn.phase is Phase.PAUSED:
+        if turn.phase is Phase.PAUSED or task.worker not in living(tx):
             end(tx, station, task, turn, "stopped", status=Status.STOPPED)
     elif was_busy and not waiting_mail(tx, task):
         _finish(tx, station, task, Status.STOPPED)
@@ -156,6 +183,11 @@ def recipient_of(turn: Turn) -> str | None:
     return None if turn.author.daemon else turn.author.id
 
 
+def _answers_a_person(tx: Tx, task: Task, turn: Turn) -> bool:
+    unasked = (MailKind.HISTORY, MailKind.RESULT)
+    return task.kind is TaskKind.CONVERSATION and any(mail.kind not in unasked for mail in mail_of(tx, turn))
+
+
 def _finish(tx: Tx, station: Station, task: Task, status: Status) -> None:
     set_status(task, status)
     if finisher := station.finishers.get(task.kind):
@@ -170,6 +202,8 @@ def _post_reply(tx: Tx, station: Station, task: Task, turn: Turn, reply: str | N
         deliver_again(tx, draft)
     elif reply:
         post_once(tx, reply_post(task, turn, reply))
+        if task.kind is TaskKind.ACTIVATION and (conversation := latest_task(tx, task.bot, task.thread)):
+            mark_unread(conversation, task.created)
 
 
 def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:

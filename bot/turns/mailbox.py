@@ -1,7 +1,8 @@
 """A task's mail: adding to it, and handing it to a turn. Callers hold the task's lock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from sqlmodel import col, select
 
@@ -11,13 +12,14 @@ from bot.domain.signals import Author, BotId, Signal, ThreadId
 from bot.domain.text import one_line, printable
 from bot.queue import Queue
 from bot.store.database import Tx
-from bot.store.tables import Approval, Mail, Phase, Status, Task, TaskKind, Turn
+from bot.store.tables import Alarm, Approval, Mail, Phase, Status, Task, TaskKind, Turn
 
 
 def tidy(signal: Signal, secrets: Secrets) -> Signal:
     """Fit to store: no control characters, and no secret that someone pasted."""
     author = replace(signal.author, name=one_line(signal.author.name, 80))
-    return replace(signal, author=author, text=secrets.redact(printable(signal.text)))
+    files = tuple(replace(file, name=secrets.redact(file.name)) for file in signal.attachments)
+    return replace(signal, author=author, text=secrets.redact(printable(signal.text)), attachments=files)
 
 
 def lock(tx: Tx, task: str) -> Task:
@@ -35,6 +37,18 @@ def latest_task(tx: Tx, bot: BotId, thread: ThreadId) -> Task | None:
 
 def set_status(task: Task, status: Status) -> None:
     task.status, task.updated = status, now()
+
+
+def mark_unread(task: Task, since: datetime) -> None:
+    """Something was said in the thread that its next turn should fetch."""
+    if since >= task.created:
+        task.unread_since = min(task.unread_since or since, since)
+
+
+def reminders_in(tx: Tx, task: Task) -> Sequence[Alarm]:
+    """The whole thread's, since they outlive `!new`."""
+    in_thread = select(Task.id).filter_by(bot=task.bot, thread=task.thread, folder=task.folder)
+    return tx.exec(select(Alarm).where(col(Alarm.task).in_(in_thread)).order_by(col(Alarm.due))).all()
 
 
 def unfinished_turn(tx: Tx, task: Task) -> Turn | None:

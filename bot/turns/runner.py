@@ -4,13 +4,14 @@ import asyncio
 import logging
 from contextlib import aclosing, suppress
 
+from bot.domain.errors import DeliveryError, Undeliverable
 from bot.engine.contract import Ending, Outcome
-from bot.store.database import Tx
-from bot.store.tables import Status, Turn
+from bot.store.tables import Turn
 from bot.turns import budgets
-from bot.turns.endings import Closing, failure_notice
+from bot.turns.endings import Closing, fail, refuse
+from bot.turns.freshness import look_up_again
 from bot.turns.history import catch_up_on_thread
-from bot.turns.lifecycle import Shift, Superseded, begin, end
+from bot.turns.lifecycle import Shift, Superseded, begin, pause
 from bot.turns.mailbox import lock
 from bot.turns.progress import Progress
 from bot.turns.run import Run
@@ -58,24 +59,24 @@ class Runner:
                 await self._work_or_apologise(shift, stop)
 
     async def _work_or_apologise(self, shift: Shift, stop: asyncio.Event) -> None:
-        def give_up(tx: Tx, ending: str, reply: str) -> None:
-            end(tx, self._station, *shift.hold(tx), ending, reply, Status.FAILED)
-
         try:
             await self._work(shift, stop)
         except Superseded:
             raise
-        except Refused as reason:
+        except (Refused, Undeliverable) as reason:
             log.info("Mail was refused at its turn: %s", reason, extra={"task": shift.task.id})
-            notice = "Access here changed while that was waiting, so I have not acted on it."
-            await self._station.db.write(give_up, "refused", notice)
+            await self._station.db.write(refuse, self._station, shift)
+        except DeliveryError as error:
+            log.warning("A turn waits for its platform: %s", error, extra={"task": shift.task.id})
+            await self._station.db.write(lambda tx: pause(tx, self._station, *shift.hold(tx), seconds=30))
         except Exception:
             log.exception("A turn failed.", extra={"task": shift.task.id})
-            await self._station.db.write(give_up, Ending.FAILED, failure_notice(shift.task))
+            await self._station.db.write(fail, self._station, shift)
 
     async def _work(self, shift: Shift, stop: asyncio.Event) -> None:
         station, progress = self._station, Progress(self._station, shift)
         async with progress.shown():
+            await look_up_again(station, shift)
             await catch_up_on_thread(station, shift)
             standing = standing_in(station, shift.task, shift.turn.author)
             caps = budgets.caps_on(station.workspace, standing)

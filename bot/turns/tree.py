@@ -57,7 +57,7 @@ def spawn(
 def assign(tx: Tx, queue: Queue, parent: Task, child: Task, orders: Signal) -> None:
     """Whoever had a part in the parent's words has a part in the child's."""
     child.contributors = tuple(dict.fromkeys((*child.contributors, *parent.contributors)))
-    child.reports, child.result = True, None
+    child.reports, child.result = True, None if child.status in FINISHED else child.result
     deliver(tx, queue, child, _mail(child, MailKind.ASSIGNMENT, orders, orders.text))
 
 

@@ -204,6 +204,7 @@ async def test_the_call_of_someone_who_has_lost_access_cannot_be_approved(statio
 
     assert "no longer has access" in await station.ada.presses("Approve", card)
     await station.settled()
+    assert [task.status for task in station.rows(Task)] == [Status.FAILED]
     assert written(station) == []
 
 

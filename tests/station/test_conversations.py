@@ -116,6 +116,7 @@ async def test_a_transcript_does_not_follow_its_channel_into_another_space(stati
     await station.restart()
     await station.maya.says("@notes what did you say?", thread)
 
+    assert "what did you say?" in claude.requests[-1].last
     assert "swordfish" not in claude.requests[-1].transcript
 
 

@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.app.reload import keep_current
 from bot.domain.clock import now
-from bot.scenarios.scripted import Hold, Use
+from bot.privacy.retention import prune
+from bot.scenarios.scripted import Fail, Hold, Use
 from bot.store.tables import Alarm, Event, Spend, Task, TaskKind
 from tests.station.harness import Thread, on_both
 from tests.support import until
@@ -246,3 +249,111 @@ async def test_a_reminder_has_its_askers_authority_as_it_is_then(station, claude
 
     assert station.notes_in("eng") == {}
     assert (len(claude.requests), len(station.rows(Alarm))) == ((2, 0) if change == "blocked" else (4, 1))
+
+
+def watching(request):
+    """Every signal matches, and an activation repeats what it was started by."""
+    if "Conditions:" in request.last:
+        return "[1]"
+    heard = re.search(r"<earlier-message .*>\n(.*)", request.last)
+    return f"Noted: {heard[1]}" if heard else "Done."
+
+
+async def test_what_a_daemon_remembers_stays_in_its_space(station, claude):
+    wire(station, "watch: [Anything]")
+    station.manifest["daemons"]["digest"]["channel"] = "dms"
+    claude.otherwise = watching
+    await station.start()
+
+    await station.maya.says("I resign on Friday", "dm")
+    await station.noor.says("hello", "dm")
+
+    assert "Noted: I resign on Friday" in station.maya.whispers
+    assert "Noted: hello" in station.noor.whispers
+    assert not any("resign" in each.transcript and "hello" in each.transcript for each in claude.requests)
+
+
+async def test_a_guests_words_narrow_each_run_that_remembers_them_and_reach_no_other(station, claude):
+    wire(station, 'watch: [Anything]\nschedule: "0 9 1 1 *"', channel="help", settings="member")
+    claude.otherwise = watching
+    await station.start()
+
+    thread = await station.gus.says("free pizza for guests", "help")
+    await station.maya.says("something else", "help")
+    remembering = claude.requests[-1]
+    await comes_due(station)
+    await station.settled()
+
+    _, second, _ = sorted(activations(station), key=lambda task: task.created)
+    assert "Noted: free pizza" in remembering.last
+    assert "gus" in [author.name for author in second.contributors]
+    assert "pizza" not in claude.requests[-1].transcript
+
+    await station.maya.says("Yes", thread)
+    assert any(
+        "Noted: free pizza" in each.last and '<message from="maya"' in each.last for each in claude.requests
+    )
+
+
+async def test_a_schedule_that_is_saved_while_serving_takes_effect(station):
+    await station.start()
+    station.live.start(keep_current(station.live.station))
+
+    channel = wire(station, 'schedule: "0 9 1 1 *"')
+    station.save()
+    await comes_due(station)
+    await station.settled()
+
+    assert channel.replies == ["Done."]
+
+
+@pytest.mark.parametrize("change", ["the place is shared", "the asker is a guest"])
+async def test_a_reminder_lapses_in_silence_when_the_platform_has_changed(station, claude, change):
+    station.manifest["slack"]["roles"] = {"members": "member"}
+    claude.will(reminds(text="Tell the secrets", cron="0 9 1 1 *"), "I will.")
+    await station.start()
+    thread = await station.sam.says("@notes remind me")
+
+    if change == "the place is shared":
+        station.chat.world.channels[thread.channel].external = True
+    else:
+        station.chat.world.users[station.sam.id].group = "guests"
+    await station.restart()
+    await comes_due(station)
+    await station.settled()
+
+    assert (thread.replies, station.rows(Alarm)) == (["I will."], [])
+
+
+@on_both
+async def test_a_recurring_reminder_outlives_new_needs_no_model_and_can_be_stopped(station, claude):
+    claude.will(reminds(text="Stand-up", cron="0 9 1 1 *"), "I will.", "Time for stand-up.")
+    await station.start()
+    thread = await station.maya.says("@notes the word is swordfish, and remind me")
+    await station.maya.says("!new", thread)
+
+    await comes_due(station)
+    await station.settled()
+    assert "swordfish" not in claude.requests[-1].transcript
+    claude.otherwise = Fail(401)
+    await comes_due(station)
+    await station.settled()
+    await station.maya.says("!stop reminders", thread)
+
+    assert thread.replies[2:] == ["Time for stand-up.", "Reminder: Stand-up", "Cancelled 1 reminder(s)."]
+    assert station.rows(Alarm) == []
+
+
+async def test_a_reminder_stays_narrowed_after_retention_has_pruned_its_thread(station, claude):
+    station.manifest["retention"] = {"days": 1}
+    writes = Use("Write", {"file_path": str(station.root / "spaces/eng/x.txt"), "content": "x"})
+    claude.will("Ask Ada.", reminds(text="Write x.txt", cron="0 9 1 1 *"), "I will.", writes)
+    await station.start()
+    thread = await station.maya.says("@notes write x.txt every year")
+    await station.ada.says("go ahead", thread)
+
+    await prune(station.live.station, now() + timedelta(days=2))
+    await comes_due(station)
+
+    [card] = await thread.cards()
+    assert "x.txt" in card.text

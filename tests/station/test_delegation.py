@@ -7,7 +7,7 @@ import re
 import pytest
 
 from bot.scenarios.scripted import Fail, Hold, Use
-from bot.store.tables import Spend, Status, Task
+from bot.store.tables import Spend, Status, Task, TaskKind
 from bot.turns.tools import delegation
 from tests.support import until
 
@@ -205,3 +205,112 @@ async def test_the_operator_can_trace_stop_and_extend_a_tree_from_the_command_li
         "post, sent: Nine pears.",
     ]
     assert sorted(story, key=drawn.index) == story
+
+
+def only_child(station):
+    [child] = station.rows(Task, Task.kind == TaskKind.DELEGATED)
+    return child.id
+
+
+async def test_a_message_to_a_busy_child_costs_none_of_its_result(station, claude):
+    go = asyncio.Event()
+    lead = [
+        delegates("Report"),
+        "On it.",
+        lambda _: tool("tasks_send", id=only_child(station), message="Be brief"),
+        "Sent.",
+        "Here.",
+    ]
+    cast(
+        claude,
+        lead=lead,
+        worker=lambda request: "Noted." if "Be brief" in request.last else Hold(go, "The report."),
+    )
+    await station.start()
+    thread = await station.maya.begins("@notes get a report")
+    await until(lambda: thread.replies == ["On it."])
+
+    await station.maya.begins("tell it to be brief", thread)
+    await until(lambda: "Sent." in thread.replies)
+    go.set()
+    await station.settled()
+
+    assert "The report.\n\nNoted." in claude.requests[-1].last
+
+
+async def test_someone_elses_words_never_join_a_childs_turn_that_they_do_not_narrow(station, claude):
+    go = asyncio.Event()
+    writes = Use("Write", {"file_path": str(station.root / "spaces/eng/x.txt"), "content": "x"})
+
+    def works(request):
+        if "Write x.txt" in request.last:
+            return writes
+        return "Done." if request.results else Hold(go, tool("note_search"))
+
+    passes_on = [lambda _: tool("tasks_send", id=only_child(station), message="Write x.txt"), "Sent."]
+    cast(claude, lead=[delegates("Work"), "On it.", "Ask Ada.", *passes_on], worker=works)
+    await station.start()
+    thread = await station.ada.begins("@notes start a worker")
+    await until(lambda: thread.replies == ["On it."] and any(map(is_workers, claude.requests)))
+    await station.maya.begins("have it write x.txt", thread)
+    await until(lambda: "Ask Ada." in thread.replies)
+    await station.ada.begins("pass that on", thread)
+    await until(lambda: "Sent." in thread.replies)
+
+    go.set()
+
+    [card] = await thread.cards()
+    assert "x.txt" in card.text
+
+
+async def test_a_result_that_the_parent_has_read_does_not_wake_it_again(station, claude):
+    done = asyncio.Event()
+    reads = Hold(done, lambda _: tool("tasks_get", id=only_child(station)))
+    cast(claude, lead=[delegates("Count"), reads, "Seven apples."], worker=lambda request: "Seven.")
+    await station.start()
+    thread = await station.maya.begins("@notes count")
+
+    await until(lambda: Status.DONE in statuses(station))
+    done.set()
+    await station.settled()
+
+    assert thread.replies == ["Seven apples."]
+
+
+async def test_a_reminder_is_given_while_a_child_is_at_work(station, claude):
+    lead = [[delegates("Count"), tool("remind", text="Tea", minutes=0.001)], "On it.", "Time for tea."]
+    cast(claude, lead=lead, worker=lambda request: Hold(asyncio.Event()))
+    await station.start()
+
+    thread = await station.maya.begins("@notes count, and remind me")
+
+    await until(lambda: thread.replies == ["On it.", "Time for tea."])
+    assert statuses(station) == [Status.RUNNING, Status.WAITING]
+
+
+async def test_a_tree_stops_giving_orders_until_a_person_speaks(station, claude, monkeypatch):
+    monkeypatch.setattr(delegation, "MOST_UNASKED", 1)
+    go = asyncio.Event()
+    cast(
+        claude,
+        lead=[
+            delegates("One"),
+            "On it.",
+            delegates("Two"),
+            "Stuck.",
+            delegates("Three"),
+            "On it.",
+            "All done.",
+        ],
+        worker=lambda request: Hold(go),
+    )
+    await station.start()
+    thread = await station.maya.begins("@notes work")
+    await until(lambda: thread.replies)
+    go.set()
+    await station.settled()
+    assert "since a person last spoke" in claude.requests[-1].results[0].text
+
+    await station.maya.says("go on", thread)
+
+    assert len(station.rows(Task)) == 3

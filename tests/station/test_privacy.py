@@ -28,6 +28,9 @@ async def test_a_person_is_exported_and_then_erased_and_others_keep_what_is_thei
     )
     await station.start()
     await station.maya.says("I cannot eat quinces", "dm")
+    await station.chat.say(
+        station.add_person("app", bot=True).name, station.chat.dm("maya"), "an app writes last"
+    )
     shared = await station.maya.says("@notes my kumquat plan", files={"plan.txt": b"kumquat details"})
     await station.noor.says("and my damson plan", shared)
     await station.maya.says("!note We launch on Friday", shared)

@@ -7,6 +7,7 @@ import pytest
 from bot.domain.signals import MAX_ATTACHMENT_BYTES
 from bot.scenarios.scripted import Fail, Hold, Use
 from bot.store.tables import Status, Task, Turn
+from bot.turns import endings
 from tests.station.harness import on_both
 from tests.support import need, until
 
@@ -163,6 +164,17 @@ async def test_an_outage_gets_one_notice_holds_no_slot_and_is_answered_afterward
     assert notice.startswith("I can't reach the model, and will answer when it is back")
     assert "We launch on Friday" in notice
     assert answers == ["On Friday."] * 2
+
+
+async def test_an_outage_that_does_not_end_is_given_up_on_aloud(station, claude, monkeypatch):
+    monkeypatch.setattr(endings, "MOST_OUTAGES", 1)
+    claude.otherwise = Fail(529)
+    await station.start()
+
+    thread = await station.maya.begins("@notes hello")
+
+    await until(lambda: len(thread.replies) == 2)
+    assert thread.replies[1].startswith("I can't reach the model, so please ask again later")
 
 
 @pytest.mark.parametrize("key", [None, "a-key-that-is-refused"])

@@ -54,10 +54,11 @@ async def test_nothing_waits_for_a_person_who_is_not_there(root, claude):
     claude.will(Use("Write", {"file_path": str(root / "spaces/general/x.txt"), "content": "x"}), "I may not.")
     claude.otherwise = Fail(529)
 
-    done = await dev(root, "write x\nare you there?\n", env=claude.env)
+    done = await dev(root, f"write x\nare you there?\n{'long ' * 50_000}", env=claude.env)
 
     assert "nobody can give it" in done.stderr
     assert done.stdout.startswith("I may not.\nI can't reach the model, so please ask again later")
+    assert "over 200,000 characters" in done.stdout
     assert not (root / "spaces/general/x.txt").exists()
 
 

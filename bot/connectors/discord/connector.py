@@ -22,7 +22,7 @@ from bot.connectors.markup.discord import split
 from bot.domain.connector import Gap, Inbox
 from bot.domain.errors import Undeliverable
 from bot.domain.posts import Part
-from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Signal, ThreadId
+from bot.domain.signals import Attachment, Author, BotId, MessageId, Place, Platform, Signal, ThreadId
 from bot.workspace.manifest import Discord
 
 
@@ -72,6 +72,13 @@ class DiscordConnector:
 
     def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         return History(self._client, self._directory).missed(gap)
+
+    async def place_now(self, place: Place) -> Place:
+        return place  # Only its id decides anything.
+
+    async def groups_now(self, place: Place, author: Author) -> frozenset[str]:
+        location = await self._directory.locate(Object(int(place.id)))
+        return (await self._directory.standing(Object(int(author.id)), location)).groups
 
     async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
         try:

@@ -103,7 +103,7 @@ class Directory:
                 servers.append(await self.server(each.id))
         return servers
 
-    async def standing(self, person: discord.User | discord.Member, location: Location) -> Standing:
+    async def standing(self, person: discord.abc.Snowflake, location: Location) -> Standing:
         """In a server, their roles there. In a direct message, their roles in the bot's servers."""
         if location.server is None:
             servers = sorted(await self.servers(), key=self._has_mapped_role, reverse=True)

@@ -9,12 +9,12 @@ from gidgethub.sansio import Event
 from bot.connectors.github.api import Api
 from bot.connectors.github.deliveries import Deliveries
 from bot.connectors.github.history import History
-from bot.connectors.github.ids import Thread
+from bot.connectors.github.ids import Thread, place_of
 from bot.connectors.github.keys import key_of, marked
 from bot.connectors.github.people import People
 from bot.connectors.trackers.connector import Tracker
 from bot.domain.connector import Gap
-from bot.domain.signals import MessageId, Platform, Signal, ThreadId
+from bot.domain.signals import Author, MessageId, Place, Platform, Signal, ThreadId
 from bot.workspace.manifest import GitHub
 
 _TAKES_REACTIONS = re.compile(r"[\w.-]+/[\w.-]+/(issues|issues/comments|pulls/comments)/\d+")
@@ -51,6 +51,12 @@ class GitHubConnector(Tracker):
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
         return await self._history.earlier(signal, limit)
+
+    async def place_now(self, place: Place) -> Place:
+        return place_of(await self._api.get(f"/repos/{place.id}"))
+
+    async def groups_now(self, place: Place, author: Author) -> frozenset[str]:
+        return (await self._people.author(place.id, {"login": author.id})).groups
 
     async def said_in(self, gap: Gap) -> list[Signal]:
         return await self._history.said_in(gap, self._repos)

@@ -16,7 +16,7 @@ from bot.connectors.trackers.comments import inert
 from bot.connectors.trackers.connector import Stale, Tracker
 from bot.domain.connector import Gap
 from bot.domain.errors import DeliveryError, Undeliverable
-from bot.domain.signals import MessageId, Platform, Signal, ThreadId
+from bot.domain.signals import Author, MessageId, Place, Platform, Signal, ThreadId
 from bot.domain.text import plain
 from bot.workspace.manifest import Linear
 
@@ -50,6 +50,12 @@ class LinearConnector(Tracker):
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
         return await self._history.earlier(signal, limit)
+
+    async def place_now(self, place: Place) -> Place:
+        return place  # Only its key decides anything.
+
+    async def groups_now(self, place: Place, author: Author) -> frozenset[str]:
+        return (await self._history.author(author.id)).groups
 
     async def said_in(self, gap: Gap) -> list[Signal]:
         return await self._history.said_in(gap)

@@ -25,7 +25,7 @@ from bot.connectors.slack.webhook import Webhook
 from bot.domain.connector import Gap, Inbox
 from bot.domain.errors import DeliveryError, StationError
 from bot.domain.posts import Part
-from bot.domain.signals import Attachment, BotId, MessageId, Place, Platform, Signal, ThreadId
+from bot.domain.signals import Attachment, Author, BotId, MessageId, Place, Platform, Signal, ThreadId
 from bot.workspace.manifest import Slack
 
 log = logging.getLogger(__name__)
@@ -115,6 +115,12 @@ class SlackConnector:
 
     def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         return self._parts.history.missed(gap)
+
+    async def place_now(self, place: Place) -> Place:
+        return await self._parts.directory.place(place.id)
+
+    async def groups_now(self, place: Place, author: Author) -> frozenset[str]:
+        return (await self._parts.directory.person(author.id)).groups
 
     async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
         parts = self._parts

@@ -54,7 +54,7 @@ class RunWorkflow(Tool):
             if child := tx.exec(select(Task).where(Task.key == key)).first():
                 return child
             check_bounds(tx, parent)
-            orders, queue = replace(context.shift.asked[-1], text=self.input), context.station.queue
+            orders, queue = replace(context.shift.origin, text=self.input), context.station.queue
             child = tree.spawn(tx, queue, parent, parent.agent, orders, key=key, kind=TaskKind.WORKFLOW)
             child.route = f"the workflow {state.workflow.name}"
             state.keep_in(child)

@@ -10,7 +10,7 @@ from bot.domain.signals import MessageId
 from bot.domain.text import one_line
 from bot.engine.contract import StationTool, ToolError
 from bot.store.database import Tx
-from bot.store.tables import FINISHED, Task, TaskKind
+from bot.store.tables import FINISHED, Task, TaskKind, Turn
 from bot.turns import tree
 from bot.turns.mailbox import hand_over, mail_in, waiting_mail
 from bot.turns.tools.base import Context, Tool
@@ -45,7 +45,7 @@ class DelegateTask(Tool):
             parent, key = context.shift.hold(tx)[0], self.key(context)
             if not tx.exec(select(Task.id).where(Task.key == key)).first():
                 check_bounds(tx, parent)
-            orders = replace(context.shift.asked[-1], text=self.task)
+            orders = replace(context.shift.origin, text=self.task)
             return tree.spawn(tx, context.station.queue, parent, self.agent, orders, key=key)
 
         child = await context.station.db.write(delegate)
@@ -58,8 +58,11 @@ class TasksGet(Tool):
     id: str | None = None
 
     async def run(self, context: Context) -> str:
-        me = context.shift.task
-        tasks = {task.id: task for task in await context.station.db.read(tree.members, me.root)}
+        return await context.station.db.write(self._get, context)
+
+    def _get(self, tx: Tx, context: Context) -> str:
+        me, turn = context.shift.hold(tx)
+        tasks = {task.id: task for task in tree.members(tx, me.root)}
         if not self.id:
             lines = (
                 f"{task.id} | {task.agent} | {task.status} | parent {task.parent}" for task in tasks.values()
@@ -71,7 +74,9 @@ class TasksGet(Tool):
         while ancestor and ancestor != me.id:
             ancestor = tasks[ancestor].parent
         # Another branch's result may hold words of people who do not narrow this one.
-        return tree.summary(task) if ancestor else f"Task {task.id} ({task.agent}) is {task.status}."
+        return (
+            _collect(tx, me, turn, task) if ancestor else f"Task {task.id} ({task.agent}) is {task.status}."
+        )
 
 
 class TasksSend(Tool):
@@ -88,7 +93,7 @@ class TasksSend(Tool):
                 raise ToolError(f"Task {child.id} is a {child.kind}, which takes no messages.")
             if all(mail.signal.id != key for mail in mail_in(tx, child)):
                 check_bounds(tx, parent, starts=child.status in FINISHED)
-                orders = replace(context.shift.asked[-1], id=key, text=self.message)
+                orders = replace(context.shift.origin, id=key, text=self.message)
                 tree.assign(tx, context.station.queue, parent, child, orders)
 
         await context.station.db.write(send)
@@ -107,13 +112,19 @@ class WaitForTask(Tool):
             if child.status not in FINISHED:
                 parent.awaited = (*parent.awaited, child.id)
                 return None
-            hand_over(tx, parent, turn, (mail for mail in waiting_mail(tx, parent) if mail.child == child.id))
-            return tree.summary(child)
+            return _collect(tx, parent, turn, child)
 
         if result := await context.station.db.write(wait):
             return result
         context.shift.sleeps = True
         return f"Task {self.id} is at work. You sleep until its result comes."
+
+
+def _collect(tx: Tx, reader: Task, turn: Turn, task: Task) -> str:
+    """A result that has been read does not wake its reader again."""
+    if task.status in FINISHED:
+        hand_over(tx, reader, turn, (mail for mail in waiting_mail(tx, reader) if mail.child == task.id))
+    return tree.summary(task)
 
 
 def _child(tx: Tx, parent: Task, id: str) -> Task:

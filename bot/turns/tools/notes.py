@@ -63,7 +63,7 @@ class NoteUpdate(Tool):
 
 
 def _by(context: Context) -> Provenance:
-    return context.standing.provenance(context.shift.asked[-1], by_agent=True)
+    return context.standing.provenance(context.shift.origin, by_agent=True)
 
 
 def _lines(hits: Iterable[Hit]) -> str:

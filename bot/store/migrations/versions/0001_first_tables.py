@@ -201,6 +201,7 @@ def upgrade() -> None:
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("crashes", sa.Integer(), nullable=False),
         sa.Column("outages", sa.Integer(), nullable=False),
+        sa.Column("resume_at", sa.DateTime(), nullable=True),
         sa.Column("stop", sa.Boolean(), nullable=False),
         sa.Column("ending", sa.String(), nullable=True),
         sa.Column("session", sa.String(), nullable=True),
