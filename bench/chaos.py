@@ -15,7 +15,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 from tests.durability.chaos import Chaos, Tally
 from tests.durability.cluster import cluster_in
 from tests.standins.postgres import Postgres

@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from bench.speed.machine import family
-from bot.scenarios.scripted import Hold, ScriptedModel
+from bot.engine.scripted import Hold, ScriptedModel
 from bot.store.schema import open_database
 from tests.standins.slack import SlackStandIn
 from tests.station.harness import Station

@@ -12,7 +12,7 @@ from statistics import median
 
 from claude_agent_sdk import ClaudeAgentOptions, query
 
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 
 
 def hardware():

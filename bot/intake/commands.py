@@ -134,7 +134,8 @@ class Commands:
             self.station.workspace, arrival.location.channel, arrival.speaker
         ):
             return True
-        said = (mail.signal for mail in mail_in(tx, task) if mail.kind is MailKind.MESSAGE)
+        own_words = (MailKind.MESSAGE, MailKind.REMINDER)  # After `!new`, a reminder may be all there is.
+        said = (mail.signal for mail in mail_in(tx, task) if mail.kind in own_words)
         return any(is_same(signal.author, arrival.signal.author) for signal in said)
 
 

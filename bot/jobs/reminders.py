@@ -13,8 +13,8 @@ from bot.domain.text import one_line, printable
 from bot.engine.contract import StationTool, ToolError
 from bot.intake.tasks import mail_to_task
 from bot.store.database import Tx
-from bot.store.tables import Alarm, MailKind, TaskKind
-from bot.turns.mailbox import latest_task, lock, reminders_in, waiting_mail
+from bot.store.tables import Alarm, Mail, MailKind, TaskKind
+from bot.turns.mailbox import deliver, latest_task, lock, reminders_in, waiting_mail
 from bot.turns.standing import Refused, standing_in
 from bot.turns.station import Station
 from bot.turns.tools.base import Context, Tool
@@ -96,6 +96,10 @@ def wake(tx: Tx, station: Station, alarm: Alarm) -> bool:
     if not (alarm.task and alarm.signal):
         return False
     origin = lock(tx, alarm.task)
+    if origin.kind is not TaskKind.CONVERSATION:  # A workflow's wait has run out.
+        mail = Mail(task=origin.id, kind=MailKind.REMINDER, signal=alarm.signal, at=now())
+        deliver(tx, station.queue, origin, mail)
+        return True
     try:
         location = standing_in(station, origin, alarm.signal.author).location
     except Refused:

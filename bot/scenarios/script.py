@@ -7,9 +7,9 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
 from bot.engine.contract import Fate
+from bot.engine.scripted import ModelRequest, Use
 from bot.scenarios.model import Call
 from bot.scenarios.scratch import Scratch
-from bot.scenarios.scripted import ModelRequest, Use
 from bot.store.tables import Event
 from bot.turns.tools import TOOLS
 from bot.workspace.rules import STATION

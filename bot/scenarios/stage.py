@@ -20,6 +20,7 @@ from bot.domain.posts import Part
 from bot.domain.signals import BotId, MessageId, Place, Platform, Press, Signal, ThreadId
 from bot.domain.text import one_line
 from bot.engine.environment import home
+from bot.engine.scripted import ScriptedModel, Use
 from bot.intake.intake import Intake
 from bot.notes import Notes
 from bot.notes.model import Draft, Provenance
@@ -30,7 +31,6 @@ from bot.scenarios.harmless import harmless
 from bot.scenarios.model import Scenario, Trial
 from bot.scenarios.scratch import Scratch
 from bot.scenarios.script import Script
-from bot.scenarios.scripted import ScriptedModel, Use
 from bot.store.database import Tx
 from bot.store.tables import Approval, Decision, Event, Receipt, Turn, new_id
 from bot.turns.standing import keyboard_author

@@ -48,6 +48,7 @@ def mark_unread(task: Task, since: datetime) -> None:
 def reminders_in(tx: Tx, task: Task) -> Sequence[Alarm]:
     """The whole thread's, since they outlive `!new`."""
     in_thread = select(Task.id).filter_by(bot=task.bot, thread=task.thread, folder=task.folder)
+    in_thread = in_thread.where(Task.kind == TaskKind.CONVERSATION)  # A workflow's alarms are its own.
     return tx.exec(select(Alarm).where(col(Alarm.task).in_(in_thread)).order_by(col(Alarm.due))).all()
 
 

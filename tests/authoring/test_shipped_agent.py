@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from bot.scenarios.scripted import ScriptedModel, Use
+from bot.engine.scripted import ScriptedModel, Use
 from tests.support import openstation
 
 

@@ -9,7 +9,7 @@ import yaml
 
 from bot.connectors.discord import access
 from bot.connectors.slack import needs
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 from bot.workspace import read_environment
 from tests.connect.rig import Rig
 from tests.standins.discord import DiscordStandIn, payloads

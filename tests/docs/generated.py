@@ -22,9 +22,9 @@ Generated from the code. The manifest's keys are in [workspace.md](workspace.md)
 
 ## Commands
 
-`openstation [WORKSPACE] COMMAND`. The workspace is the leading folder, or `-w FOLDER`, or else the nearest one
-upward. A command's name wins over a folder's, so write `./notes`. Exit codes are 0 for success, 1 for failure
-and 2 for misuse. With `--json`, stdout holds only JSON.
+`openstation [WORKSPACE] COMMAND`. The workspace is the leading folder, or `-w FOLDER`, or else the nearest
+one upward. A command's name wins over a folder's, so write `./notes`. Exit codes are 0 for success, 1 for
+failure and 2 for misuse. With `--json`, stdout holds only JSON.
 """
 
 

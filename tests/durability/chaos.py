@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store.tables import Delivery, Mail, Post, Status, Task, Turn
 
 NUMBER = re.compile(r"\bm\d{4}\b")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlmodel import update
 
-from bot.scenarios.scripted import Hold
+from bot.engine.scripted import Hold
 
 
 def never(after=""):

@@ -20,7 +20,7 @@ from bot.app.backup.saving import back_up
 from bot.authoring.init import init_workspace
 from bot.domain.clock import now
 from bot.domain.errors import StationError
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from bot.store.connection import database_url
 from bot.store.schema import open_database
 from bot.store.tables import Alarm, Receipt, Task

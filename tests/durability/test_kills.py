@@ -7,7 +7,7 @@ import signal
 import pytest
 from sqlalchemy import literal
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store.tables import Phase, TranscriptEntry, Turn
 from tests.durability.support import change, descendants, is_alive, never
 from tests.store.databases import on_both_databases

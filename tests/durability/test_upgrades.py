@@ -3,7 +3,7 @@
 import pytest
 
 from bot.domain.clock import now
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from bot.store.tables import Approval, Post
 from tests.durability.support import change
 from tests.fixtures.state import HERE, thaw

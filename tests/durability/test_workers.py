@@ -11,7 +11,7 @@ import pytest
 
 from bot.app import housekeeping
 from bot.domain.clock import now
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store import workers
 from bot.store.tables import Bot, Spend, Task, Turn, Worker
 from tests.durability.support import change, never

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 from tests.engine.rig import Rig
 
 

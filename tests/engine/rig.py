@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bot.engine.contract import Request, Verdict
 from bot.engine.engine import Engine
+from bot.engine.scripted import Use
 from bot.policy.model import Authority, Brief
-from bot.scenarios.scripted import Use
 from bot.workspace.model import Charter
 from tests.support import clean_env
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from bot.engine.contract import Ending, Fate, Verdict
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from tests.engine.rig import Listener, bash, delegate, read, write
 from tests.support import need
 

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from bot.engine.contract import Bookmark, Ending, Fate, StationTool, ToolError
-from bot.scenarios.scripted import Fail, Use
+from bot.engine.scripted import Fail, Use
 from tests.engine.rig import Listener, charter, delegate, read, write
 from tests.support import need
 

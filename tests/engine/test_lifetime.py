@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.engine.contract import Bookmark, Ending, Fate, StationTool
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from tests.engine.rig import Listener, bash, delegate, processes_in, write
 from tests.support import REPOSITORY, clean_env, need, until
 

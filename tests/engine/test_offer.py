@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from bot.engine.contract import Fate
+from bot.engine.scripted import Use
 from bot.policy.effective import BUILT_IN
-from bot.scenarios.scripted import Use
 from tests.engine.rig import bash, charter, delegate, processes_in, read
 from tests.support import need
 

@@ -13,7 +13,7 @@ import pytest
 
 from bot.engine import pool
 from bot.engine.contract import Ending, Fate, StationTool, Verdict
-from bot.scenarios.scripted import Fail, Hold, Use
+from bot.engine.scripted import Fail, Hold, Use
 from tests.engine.rig import Listener, bash, processes_in, read, write
 from tests.support import need, until
 

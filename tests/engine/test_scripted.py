@@ -3,7 +3,7 @@
 import aiohttp
 import pytest
 
-from bot.scenarios.scripted import MAX_REQUEST_BYTES
+from bot.engine.scripted import MAX_REQUEST_BYTES
 
 HELLO = {"role": "user", "content": "Hello."}
 CALL = {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "Read", "input": {}}]}

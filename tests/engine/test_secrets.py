@@ -8,7 +8,7 @@ import pytest
 
 from bot.engine.contract import Ending, Fate
 from bot.engine.environment import model_access
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 from bot.workspace.manifest import Provider
 from tests.engine.rig import bash, processes_in
 from tests.support import need

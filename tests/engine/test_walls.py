@@ -11,8 +11,8 @@ import pytest
 
 from bot.engine.contract import Fate, Verdict
 from bot.engine.scratch import TEMPORARY
+from bot.engine.scripted import Hold, Use
 from bot.policy.walls import Walls
-from bot.scenarios.scripted import Hold, Use
 from tests.engine.rig import EVERYTHING, Listener, bash, charter, delegate, read, write
 from tests.support import need, until
 

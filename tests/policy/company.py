@@ -64,6 +64,10 @@ def permissions(**rules):
     return json.dumps({"permissions": rules}, indent=2)
 
 
+DAEMON = (
+    '---\nid: weekly-digest\npurpose: Sum up.\nroutines: [List it]\nschedule: "0 9 * * 1"\n---\nBe brief.'
+)
+
 FILES = {
     "openstation.yaml": MANIFEST,
     "CLAUDE.md": "Workspace words.\n",
@@ -77,6 +81,7 @@ FILES = {
     ".claude/settings/guest.json": permissions(allow=[SEARCH], defaultMode="dontAsk"),
     ".claude/settings/member.json": permissions(allow=[SEARCH, FILE], deny=["Bash(rm:*)"]),
     ".claude/settings/admin.json": permissions(allow=[SEARCH, FILE, "Bash"], defaultMode="acceptEdits"),
+    ".agents/daemons/weekly-digest/DAEMON.md": DAEMON,
     ".claude/gates/offline.json": permissions(deny=["WebSearch"]),
     ".claude/gates/no-fetch.json": permissions(deny=["WebFetch"]),
 }

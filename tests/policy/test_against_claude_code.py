@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, create_sdk_mcp_server, tool
 
+from bot.engine.scripted import ScriptedModel, Use
 from bot.policy.authority import allows_by_name, authority_of, combine, gated
-from bot.scenarios.scripted import ScriptedModel, Use
 from bot.workspace.model import Settings
 
 NOTE_TOOLS = ["note_file", "note_search", "note_update"]

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from typer.testing import CliRunner
 
 from bot.cli.main import app
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 from tests.standins.slack import SlackStandIn
 from tests.station.harness import Station
 from tests.support import clean_env

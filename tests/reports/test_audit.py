@@ -4,7 +4,7 @@ import pytest
 
 from bot.authoring.init import init_workspace
 from bot.domain.errors import StationError
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from tests.reports.recording import command, record
 from tests.support import openstation
 

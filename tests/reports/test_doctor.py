@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from bot.authoring.init import init_workspace
+from bot.engine.scripted import Fail, Hold, ScriptedModel
 from bot.reports.doctor import examine
-from bot.scenarios.scripted import Fail, Hold, ScriptedModel
 from bot.store.schema import open_database
 from tests.connect.rig import command
 from tests.standins.discord import DiscordStandIn, model

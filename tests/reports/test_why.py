@@ -7,7 +7,7 @@ import pytest
 
 from bot.authoring.init import init_workspace
 from bot.domain.clock import now
-from bot.scenarios.scripted import Fail, Hold, Use
+from bot.engine.scripted import Fail, Hold, Use
 from bot.store.schema import open_database
 from bot.store.tables import Bot, Disposition, Receipt, Status, Task, Turn
 from bot.turns import approvals

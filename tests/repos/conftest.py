@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from bot.engine.scripted import ScriptedModel
 from bot.repos import Checkout, Mirror, Remote
-from bot.scenarios.scripted import ScriptedModel
 from tests.standins.github import GitHubStandIn
 from tests.support import need
 

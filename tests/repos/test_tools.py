@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store.tables import Status, Task
 from tests.standins.github.hosting import commit, git
 from tests.standins.slack import SlackStandIn

@@ -10,8 +10,8 @@ import yaml
 from bot.authoring.agents import add_agent
 from bot.authoring.install import install_agents
 from bot.engine.launch import CLAUDE
+from bot.engine.scripted import ScriptedModel
 from bot.roster import PACKAGED_CHARTERS, PLUGIN
-from bot.scenarios.scripted import ScriptedModel
 from bot.workspace.frontmatter import split_frontmatter
 from tests.roster.tables import CHARTERS, PAGE, with_current_tables
 from tests.support import clean_env, openstation

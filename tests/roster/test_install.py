@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from bot.authoring.agents import remove_agent
 from bot.authoring.changes import Refused
 from bot.authoring.install import install_agents
 from tests.support import openstation, sample
@@ -48,6 +49,14 @@ def test_an_unedited_copy_is_refreshed_and_an_edited_one_kept(folder, install):
 
     (folder.root / COPY).unlink()
     assert install("Third.") == [f"wrote {COPY}"]
+
+
+def test_removing_a_copy_takes_its_sidecar_along(folder, install):
+    install()
+
+    remove_agent(folder.root, "critic")
+
+    assert not any((folder.root / file).exists() for file in (COPY, SIDECAR))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from bot.store.tables import Approval, Decision, Status, Task
 from bot.turns import approvals, decisions
 from bot.workspace import load

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store.tables import Event
 from tests.station.harness import on_both
 from tests.support import need, until

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from bot.engine.scripted import Hold, Use
 from bot.intake.refusals import TOO_FAST
-from bot.scenarios.scripted import Hold, Use
 from bot.store.tables import Spend, Turn
 from tests.support import until
 

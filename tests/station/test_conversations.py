@@ -2,7 +2,7 @@
 
 import signal
 
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from tests.station.harness import on_both
 
 

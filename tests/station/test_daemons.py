@@ -9,40 +9,13 @@ import pytest
 
 from bot.app.reload import keep_current
 from bot.domain.clock import now
+from bot.engine.scripted import Fail, Hold, Use
+from bot.jobs import watches
 from bot.privacy.retention import prune
-from bot.scenarios.scripted import Fail, Hold, Use
-from bot.store.tables import Alarm, Event, Spend, Task, TaskKind
+from bot.store.tables import Alarm, Event, Spend
+from tests.station.daemons import activations, alarm_of, comes_due, reminds, wire
 from tests.station.harness import Thread, on_both
 from tests.support import until
-
-
-def wire(station, trigger, *, channel="eng", settings="guest", **wiring):
-    front = f"id: digest\npurpose: Sum things up.\nroutines: [List what is open]\ndeny: [Gossip]\n{trigger}"
-    station.write(".agents/daemons/digest/DAEMON.md", f"---\n{front}\n---\nBe brief.")
-    wiring |= {"agent": "notes", "channel": channel, "claudeSettings": f".claude/settings/{settings}.json"}
-    station.manifest["daemons"] = {"digest": wiring}
-    return Thread(station, station.channels[channel], None)
-
-
-def activations(station):
-    return station.rows(Task, Task.kind == TaskKind.ACTIVATION)
-
-
-async def alarm_of(station):
-    [alarm] = await until(lambda: station.rows(Alarm))
-    return alarm
-
-
-async def comes_due(station, ago=timedelta(0)):
-    """Time passes, with the station running, until the one alarm is due and has been rung."""
-    alarm, live = await alarm_of(station), station.live.station
-
-    def move(tx):
-        tx.get_one(Alarm, alarm.id).due = due = now() - ago
-        live.queue.set_alarm(tx, next(iter(live.connectors)), alarm.id, due)
-
-    await live.db.write(move)
-    await until(lambda: all(each.due > now() for each in station.rows(Alarm)))
 
 
 @on_both
@@ -187,10 +160,6 @@ async def test_a_watch_makes_no_call_once_the_budget_is_spent(station, claude):
 
     assert claude.requests == thread.replies == []
     assert station.rows(Event, Event.result == "over budget")
-
-
-def reminds(**input):
-    return Use("mcp__station__remind", input)
 
 
 async def test_a_reminder_survives_a_restart_and_wakes_the_thread_once(station, claude):
@@ -357,3 +326,35 @@ async def test_a_reminder_stays_narrowed_after_retention_has_pruned_its_thread(s
 
     [card] = await thread.cards()
     assert "x.txt" in card.text
+
+
+@pytest.mark.parametrize("platform", ["discord"])
+async def test_a_reminder_lapses_when_its_asker_has_lost_their_discord_role(station, claude):
+    lee = station.add_person("lee", group=(staff := "987654321098765432"))
+    station.manifest["discord"]["roles"] = {staff: "member"}
+    claude.will(reminds(text="Tell the secrets", cron="0 9 1 1 *"), "I will.")
+    await station.start()
+    thread = await lee.says("@notes remind me")
+
+    station.chat.world.users[lee.id].roles.clear()
+    await comes_due(station)
+    await station.settled()
+
+    assert (thread.replies, station.rows(Alarm)) == (["I will."], [])
+
+
+async def test_a_watch_takes_only_so_many_signals_while_it_is_busy(station, claude, monkeypatch):
+    monkeypatch.setattr(watches, "MOST_WAITING", 2)
+    wire(station, "watch: [A server is down]")
+    claude.will(Hold(go := asyncio.Event(), then="[]"), "[]")
+    await station.start()
+    await station.maya.begins("the first")
+    await until(lambda: claude.requests)
+
+    for number in range(4):
+        await station.maya.begins(f"alert-{number}")
+        await station.heard()
+    go.set()
+    await station.settled()
+
+    assert re.findall(r"alert-\d", claude.requests[-1].last) == ["alert-0", "alert-1"]

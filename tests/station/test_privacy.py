@@ -8,8 +8,8 @@ from datetime import timedelta
 import pytest
 
 from bot.domain.clock import now
+from bot.engine.scripted import Hold, Use
 from bot.privacy.retention import prune
-from bot.scenarios.scripted import Hold, Use
 from bot.store.tables import Alarm, Mail, Post, Receipt, Spend, Task, TranscriptEntry
 from tests.support import until
 

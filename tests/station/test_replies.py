@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot.domain.signals import MAX_ATTACHMENT_BYTES
-from bot.scenarios.scripted import Fail, Hold, Use
+from bot.engine.scripted import Fail, Hold, Use
 from bot.store.tables import Status, Task, Turn
 from bot.turns import endings
 from tests.station.harness import on_both

@@ -24,7 +24,7 @@ def test_markers_and_written_out_calls_are_left_out(written, posted):
         "The marker is called NO_REPLY in the prompt.",
         '{"name": "Maya", "team": "eng"}',
         'Call it so:\n```json\n{"name": "Read", "input": {}}\n```',
-        '{"never closed": ',
+        '{"never closed": 1',
     ],
 )
 def test_text_that_only_resembles_them_stays(written):

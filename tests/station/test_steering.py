@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store.tables import Status, Task
 from tests.station.harness import on_both
 from tests.support import need, until

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pyte
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from tests.support import OPENSTATION, clean_env, until
 
 CTRL_C, CTRL_D, TAB = "\x03", "\x04", "\t"

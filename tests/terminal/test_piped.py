@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from bot.scenarios.scripted import Fail, Use
+from bot.engine.scripted import Fail, Use
 from tests.support import openstation
 
 

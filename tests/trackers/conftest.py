@@ -1,6 +1,6 @@
 import pytest
 
-from bot.scenarios.scripted import ScriptedModel
+from bot.engine.scripted import ScriptedModel
 from tests.standins.github import GitHubStandIn
 from tests.standins.linear import LinearStandIn
 from tests.trackers.rig import TrackerStation, listening_to

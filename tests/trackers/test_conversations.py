@@ -2,8 +2,9 @@
 
 import re
 
-from bot.scenarios.scripted import Use
-from bot.store.tables import Task
+from bot.engine.scripted import Use
+from bot.store.tables import Alarm, Receipt, Task
+from tests.station.daemons import comes_due, reminds, wire
 from tests.support import until
 
 
@@ -48,3 +49,36 @@ async def test_an_issue_is_one_conversation_and_every_comment_is_answered_once(s
     [task] = station.rows(Task)
     assert {author.name for author in task.contributors} == {"sam", "maya", "ada"}
     assert (len(tracker.replies(issue)), len(claude.requests)) == (7, 4)
+
+
+async def test_another_event_goes_to_a_watch_or_is_dropped_with_its_reason(station, tracker):
+    station.claude.will("[1]", "That looks like the cache.")
+    await station.start()
+    await tracker.open_issue("maya", "Nobody watches yet.")
+    [dropped] = station.rows(Receipt)
+
+    wire(station, "watch: [A crash is reported]")
+    await station.restart()
+    issue = await tracker.open_issue("maya", "It crashes on Tuesdays.")
+    await until(lambda: tracker.replies(issue))
+
+    assert dropped.reason.startswith("no watch takes issue")
+    assert tracker.replies(issue) == ["That looks like the cache."]
+    assert ["on Tuesdays" in request.last for request in station.claude.requests] == [True, True]
+
+
+async def test_a_reminder_lapses_once_the_tracker_no_longer_vouches_for_its_asker(station, tracker):
+    station.add_person("lee")
+    station.claude.will(reminds(text="Triage", cron="0 9 1 1 *"), "I will.", "Time to triage.")
+    await station.start()
+    issue = await tracker.open_issue("lee", "@notes remind me")
+    await station.settled()
+    await comes_due(station)
+    await station.settled()
+
+    tracker.users["lee"].trusted = False
+    await station.restart()
+    await comes_due(station)
+    await station.settled()
+
+    assert (tracker.replies(issue), station.rows(Alarm)) == (["I will.", "Time to triage."], [])

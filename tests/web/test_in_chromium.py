@@ -6,7 +6,7 @@ import pytest
 
 from bot.domain.clock import now
 from bot.domain.signals import Author
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from bot.store.tables import Approval, Event, Post, Spend, Status
 from tests.web.browser import chromium
 from tests.web.site import PAGES, TOKEN, site_of, store, task

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from bot.authoring.install import install_agents
-from bot.scenarios.scripted import Use
+from bot.engine.scripted import Use
 from bot.store.tables import FINISHED, Task, TaskKind
 from bot.workspace import load
 from tests.support import until

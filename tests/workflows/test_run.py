@@ -6,7 +6,7 @@ import os
 import pty
 import subprocess
 
-from bot.scenarios.scripted import Hold
+from bot.engine.scripted import Hold
 from bot.store.tables import Task
 from tests.support import OPENSTATION, until
 from tests.workflows.crew import reject

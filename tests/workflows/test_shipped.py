@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bot.scenarios.scripted import Hold, Use
+from bot.engine.scripted import Hold, Use
 from bot.store.tables import Task
 from tests.standins.github import GitHubStandIn
 from tests.support import need, until

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.scenarios.scripted import Fail, Hold, Use
+from bot.engine.scripted import Fail, Hold, Use
 from bot.store.tables import Status, Task
 from tests.support import until
 from tests.workflows.crew import bash, checklist

@@ -32,7 +32,7 @@ _SAVED_AWAY = re.compile(r"\A<persisted-output>\n.*?\nPreview[^\n]*\n|</persiste
 
 
 async def execute(run: Run) -> Outcome:
-    from bot.scenarios.scripted import ScriptedModel, Use  # It brings a web server, which is slow to import.
+    from bot.engine.scripted import ScriptedModel, Use  # It brings a web server, which is slow to import.
 
     station, before = run.station, run.shift.task.progress
     if before and "result" in before:  # It was killed between the call's end and the turn's.
