@@ -3,6 +3,9 @@
 A job is only a nudge: "look at this task". What there is to do stands in our own tables, so a nudge that is
 repeated, or was queued by an earlier release, does no harm. DBOS sees to it that a nudge survives a kill,
 that a task has one at work at a time, and that the workers of one bot share its load.
+
+Taking a nudge from DBOS is as slow as Claude Code's part of a turn. So on SQLite, where there is no load to
+share, a process with a free slot looks at the task at once. The nudge follows, and finds nothing to do.
 """
 
 import asyncio
@@ -12,7 +15,9 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
 from sqlmodel import col, select
@@ -45,6 +50,9 @@ class Queue:
         self._in_hand: set[str | None] = set()
         self._idle: set[str] = set()  # Nudges that were this worker's at the last look, and not in hand.
         self._workflows: set[asyncio.Task[Any]] = set()
+        self._looks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # By task.
+        self._handler: Handler | None = None
+        self._slots = 0
         self._launching = asyncio.Lock()
         self._dbos: DBOS | None = None
         self.on_alarm: Callable[[BotId, str], Coroutine[Any, Any, None]] | None = None
@@ -59,6 +67,8 @@ class Queue:
         """Have `task` looked at, if and only if this transaction commits."""
         sortable = f"{time.time_ns():020}-{new_id()}"  # Ties are run in the order of their ids.
         self._enqueue(tx, _WORKFLOW, sortable, task.bot, task.id, delay, task.id)
+        may_hurry = self._db.is_sqlite and not delay and task.bot in self._lanes
+        tx.callbacks.append(partial(self._hurry, task.id) if may_hurry else self._wake)
 
     def set_alarm(self, tx: Tx, bot: BotId, alarm: str, at: datetime) -> None:
         """Have `on_alarm` called then, or as soon afterwards as the bot is served. A repeat adds nothing."""
@@ -66,6 +76,7 @@ class Queue:
         # One that is overdue may have been taken already, by a worker that then could not ring it.
         id = f"{bot}/{alarm}/{at.timestamp() if delay > 0 else new_id()}"
         self._enqueue(tx, _ALARM, id, bot, alarm, delay, bot, alarm)
+        tx.callbacks.append(self._wake)
 
     async def serve(self, bot: BotId, handler: Handler, *, slots: int) -> None:
         """Take this bot's nudges from now on. Every lane has the first one's handler."""
@@ -78,7 +89,8 @@ class Queue:
                 # but has no public way to add to it.
                 self._dbos._listening_queues = [*self._lanes, bot]
             else:
-                self._dbos = self._launch(bot, handler)
+                self._handler, self._slots = handler, slots
+                self._dbos = self._launch(bot)
             self._lanes.append(bot)
             self._wake()
 
@@ -147,7 +159,23 @@ class Queue:
         if delay > 0:
             options["delay_seconds"] = delay
         self._client.enqueue_in_transaction(tx.connection(), options, *arguments)
-        tx.callbacks.append(self._wake)
+
+    def _hurry(self, task: str) -> None:
+        if task in self._looks or len(self._looks) >= self._slots or not self._lanes:
+            self._wake()
+            return
+        self._workflows.add(look := asyncio.create_task(self._look_at(task), context=contextvars.Context()))
+        look.add_done_callback(self._workflows.discard)
+
+    def _look_at(self, task: str) -> Coroutine[Any, Any, None]:
+        """One look at a time for each task. It counts from this call on, even before it has begun."""
+
+        async def look(alone: asyncio.Lock) -> None:
+            assert self._handler
+            async with alone:
+                await self._handler(task)
+
+        return look(self._looks.setdefault(task, asyncio.Lock()))
 
     async def _handle(self, work: Coroutine[Any, Any, None]) -> None:
         if workflow := asyncio.current_task():
@@ -166,7 +194,7 @@ class Queue:
             return []
         return await DBOS.list_workflows_async(status=list(statuses), load_input=False, load_output=False)
 
-    def _launch(self, bot: BotId, handler: Handler) -> DBOS:
+    def _launch(self, bot: BotId) -> DBOS:
         dbos = DBOS(
             config={
                 "name": _APPLICATION,
@@ -183,7 +211,7 @@ class Queue:
 
         @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
         async def advance(task: str) -> None:
-            await self._handle(handler(task))
+            await self._handle(self._look_at(task))
 
         @DBOS.workflow(name=_ALARM, max_recovery_attempts=None)
         async def alarm(lane: str, alarm: str) -> None:

@@ -228,4 +228,7 @@ class Pool:
             self._claim(oldest)
             if await self._passes(oldest, oldest.forget()):
                 return oldest
-        return await self._start(kind, None)
+        spare = await self._start(kind, None)
+        if not await self._passes(spare, spare.warm_up()):
+            raise ConnectionError("It did not take a reset.")
+        return spare

@@ -25,7 +25,7 @@ from bot.engine.pipe import Frame, Pipe
 from bot.engine.scratch import Scratch
 from bot.engine.servers import STATION, station_server, tool_name
 from bot.engine.transcripts import Mirror
-from bot.engine.turn import Turn
+from bot.engine.turn import Turn, total_spent
 from bot.policy.effective import offers
 
 RESET_SECONDS = 5
@@ -49,6 +49,7 @@ class Process:
         self._turn: Turn | None = None
         self._closing = asyncio.Lock()
         self._turns = 0
+        self._total = 0.0  # By Claude Code's own count, which a resume or a reset may change.
         self._called: set[str] = set()
         self._idle_result: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
 
@@ -91,20 +92,21 @@ class Process:
         if launch.has_outside_servers:
             await self._hide_tools_not_offered(pipe, launch)
         _confirm(launch.settings, await pipe.ask("get_settings"))
+        self._total = await total_spent(pipe)
 
     async def run(self, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
         """Serve one turn. Only after one that was answered is the process fit for another."""
         assert self._pipe, "The process has not started."
         self.is_blank = False
         self._turns += 1
-        turn = self._turn = Turn(request, host, self._pipe, self.kind.walls, self._mirror)
+        turn = self._turn = Turn(request, host, self._pipe, self.kind.walls, self._mirror, self._total)
         try:
             await turn.run(stop)
         except asyncio.CancelledError:
             await self._pipe.close()
             raise
         finally:
-            self._turn = None
+            self._turn, self._total = None, turn.total
             await turn.finish()
         return turn.outcome
 
@@ -123,8 +125,14 @@ class Process:
                 if not result["is_error"] and result["session_id"] != self.session:
                     await asyncio.to_thread(self._scratch.wipe, self.session)
                     self._mirror.turn_to(result["session_id"])
+                    self._total = await total_spent(self._pipe)
                     self.is_blank = True
         return self.is_blank
+
+    async def warm_up(self) -> bool:
+        """Claude Code loads much of itself only at its first message, and a reset counts as one."""
+        self.is_blank = not self.can_forget
+        return await self.forget()
 
     async def close(self) -> None:
         async with self._closing:  # A second caller must not remove the files while the process still writes.

@@ -12,15 +12,14 @@ from bot.engine.contract import Entry, Transcripts
 from bot.engine.pipe import Frame
 from bot.engine.scratch import Scratch
 
-# A conversation resumes just as well without these, so they wait for the next write that matters.
-_BOOKKEEPING = frozenset({"api-request-route", "atis-latch", "last-prompt", "mode", "queue-operation"})
-
 
 class Mirror:
     """Keeps the store in step with the one conversation that a process holds."""
 
     def __init__(self, transcripts: Transcripts, scratch: Scratch, session: str) -> None:
         self.session = session
+        self.has_begun = False  # Whether this process has stored anything that could be resumed.
+        self._storing = asyncio.Lock()
         self._transcripts, self._scratch = transcripts, scratch
         self._held: dict[tuple[str, str], list[Entry]] = defaultdict(list)  # By session and branch.
         self._length = 0  # Of the main branch in the store, as far as this process knows.
@@ -41,29 +40,28 @@ class Mirror:
                 await asyncio.to_thread(_write, stem / branch, await transcripts.load(session, branch))
         return True
 
-    def hold(self, frame: Frame) -> tuple[str, str]:
-        """Set entries aside: between turns the conversation is not this worker's to write to."""
+    def hold(self, frame: Frame) -> None:
+        """Set entries aside. Between turns the conversation is not this worker's to write to."""
         file = Path(frame["filePath"]).with_suffix("")  # projects/<space>/<session>[/<branch>].jsonl
         _, session, *branch = file.relative_to(self._scratch.config / "projects").parts
-        self._held[place := (session, "/".join(branch))] += frame["entries"]
-        return place
+        self._held[session, "/".join(branch)] += frame["entries"]
 
-    async def store(self, frame: Frame) -> tuple[str, list[Entry]]:
-        """Returns the branch, and the entries that are now stored."""
-        session, branch = self.hold(frame)
-        if session != self.session or all(entry["type"] in _BOOKKEEPING for entry in frame["entries"]):
-            return branch, []
-        entries = self._held.pop((session, branch))
-        await self._transcripts.append(session, branch, entries)
-        self._length += 0 if branch else len(entries)
-        return branch, entries
+    async def store(self) -> None:
+        """Store all that is held of this conversation."""
+        async with self._storing:
+            for session, branch in sorted(self._held):
+                if session == self.session and (entries := self._held.pop((session, branch))):
+                    await self._transcripts.append(session, branch, entries)
+                    if not branch:
+                        self._length += len(entries)
+                        self.has_begun |= has_conversation(entries)
 
     async def is_current(self) -> bool:
         """False once another process has taken the conversation further, or it has been erased."""
         return await self._transcripts.length(self.session) == self._length
 
     def turn_to(self, session: str) -> None:
-        self.session, self._length = session, 0
+        self.session, self.has_begun, self._length = session, False, 0
         self._held = defaultdict(list, {(session, ""): self._held[session, ""]})
 
     def _adopted(self, entry: Entry) -> Entry:

@@ -9,12 +9,12 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from bot.engine.calls import Calls
-from bot.engine.contract import Bookmark, Ending, Entry, Fate, Host, Outcome, Request, Verdict
+from bot.engine.contract import Bookmark, Ending, Fate, Host, Outcome, Request, Verdict
 from bot.engine.endings import ending_of
 from bot.engine.pipe import Frame, Pipe
 from bot.engine.servers import STATION
 from bot.engine.speech import Speech
-from bot.engine.transcripts import Mirror, has_conversation
+from bot.engine.transcripts import Mirror
 from bot.policy.effective import offers
 from bot.policy.walls import Walls
 
@@ -29,7 +29,9 @@ _PARKED = "This call has not run: it is waiting for approval. You will be told t
 
 
 class Turn:
-    def __init__(self, request: Request, host: Host, pipe: Pipe, walls: Walls, mirror: Mirror) -> None:
+    def __init__(
+        self, request: Request, host: Host, pipe: Pipe, walls: Walls, mirror: Mirror, total: float
+    ) -> None:
         self._request, self._host, self._pipe, self._mirror = request, host, pipe, mirror
         self._calls, self._speech = Calls(host, walls), Speech(host)
         self._session = request.bookmark.session if request.bookmark else None
@@ -39,14 +41,13 @@ class Turn:
         self._broken = asyncio.Event()
         self._ending: tuple[Ending, str] | None = None  # Set when the station ends the turn, not the model.
         self._api_error: str | None = None
-        self._total_before = self._total = 0.0
+        self._total_before = self.total = total  # What the process has spent, in dollars.
         self._in_line: set[str] = set()  # Messages that were sent, and not yet taken up.
         self._rounds = 0
 
     async def run(self, stop: asyncio.Event) -> None:
         """Send the prompt and wait for the end. `finish` follows, whatever happens here."""
         with self._failing_closed():
-            self._total_before = await self._read_total()
             if self._request.bookmark:
                 await self._begin(self._request.bookmark)
             await self._say(self._request.prompt)
@@ -69,6 +70,10 @@ class Turn:
     async def finish(self) -> None:
         with self._failing_closed():
             await self._calls.abandon()
+            if not self._broken.is_set():
+                await self._mirror.store()
+        if self._mirror.has_begun:
+            self._session = self._mirror.session
 
     @property
     def outcome(self) -> Outcome:
@@ -76,7 +81,7 @@ class Turn:
         ending, cause = self._ending or ending_of(
             self._result.result(), self._api_error, is_resumed=bool(before)
         )
-        cost = max(0.0, self._total - self._total_before)
+        cost = max(0.0, self.total - self._total_before)
         bookmark = Bookmark(self._session, (before.cost if before else 0) + cost) if self._session else None
         return Outcome(ending, self._speech.answer, cause, bookmark, cost)
 
@@ -86,7 +91,7 @@ class Turn:
         with self._failing_closed():
             match frame:
                 case {"type": "transcript_mirror"}:
-                    await self._note_stored(*await self._mirror.store(frame))
+                    await self._hear_entries(frame)
                 case {"type": "stream_event", "parent_tool_use_id": None}:
                     self._speech.stream(frame["event"])
                 case {"type": "assistant", "error": str(kind), "parent_tool_use_id": None}:
@@ -94,7 +99,7 @@ class Turn:
                 case {"type": "assistant", "message": message}:
                     if not frame["parent_tool_use_id"]:
                         self._speech.keep(message)
-                    for use in _uses(message):
+                    for use in _blocks(message, "tool_use"):
                         self._calls.see(use["id"], use["name"], use["input"])
                 case {"type": "user", "message": {"content": list(blocks)}}:
                     notes = {note["id"]: note for note in frame.get("tool_result_meta", ())}
@@ -104,19 +109,27 @@ class Turn:
                 case {"type": "command_lifecycle", "state": state} if state != "queued":
                     self._in_line.discard(frame["command_uuid"])
                 case {"type": "result"} if not self._result.done():
-                    self._total = max(self._total, frame["total_cost_usd"])
+                    self.total = max(self.total, frame["total_cost_usd"])
                     # An operator's hook can stop the loop with a follow-up still in line. The turn goes on.
                     if self._ending or not self._in_line:
                         self._result.set_result(frame)
 
-    async def _note_stored(self, branch: str, entries: list[Entry]) -> None:
+    async def _hear_entries(self, frame: Frame) -> None:
+        """Calls and their results are stored at once. Mere words can wait, since a kill loses no effect."""
+        self._mirror.hold(frame)
+        messages = [entry["message"] for entry in frame["entries"] if entry["type"] in ("user", "assistant")]
+        if any(_blocks(message, "tool_use", "tool_result") for message in messages):
+            await self._store()
+        for message in messages:
+            for use in _blocks(message, "tool_use"):
+                self._stored[use["id"]].set()
+
+    async def _store(self) -> None:
+        await self._mirror.store()
         # A bookmark handed out any sooner would, after a kill, name a conversation that was never stored.
-        if not self._session and not branch and has_conversation(entries):
+        if not self._session and self._mirror.has_begun:
             self._session = self._mirror.session
             await self._begin(Bookmark(self._session))
-        for entry in entries:
-            for use in _uses(entry["message"]) if entry["type"] == "assistant" else ():
-                self._stored[use["id"]].set()
 
     async def _begin(self, bookmark: Bookmark) -> None:
         await self._host.began(bookmark)
@@ -135,6 +148,7 @@ class Turn:
             is_ours = tool.startswith(f"mcp__{STATION}__")
             if not (is_ours or offers(self._request.brief, tool)):
                 return self._deny(id, f"{tool} is not offered here.")
+            await self._store()
             await self._began.wait()
             if not (is_ours or tool in _HARMLESS):
                 # After a kill, the model must know that it made this call, or it would make it again.
@@ -189,8 +203,8 @@ class Turn:
         await self._pipe.send({"type": "user", "uuid": id, "message": message, "client_composed": True})
 
     async def _read_total(self) -> float:
-        self._total = float((await self._pipe.ask("get_usage"))["session"]["total_cost_usd"])
-        return self._total
+        self.total = await total_spent(self._pipe)
+        return self.total
 
     def _deny(self, id: str, reason: str) -> str:
         self._calls.expect(id, Fate.DENIED)
@@ -212,5 +226,10 @@ class Turn:
             self._broken.set()
 
 
-def _uses(message: Frame) -> list[Frame]:
-    return [block for block in message["content"] if block["type"] == "tool_use"]
+async def total_spent(pipe: Pipe) -> float:
+    return float((await pipe.ask("get_usage"))["session"]["total_cost_usd"])
+
+
+def _blocks(message: Frame, *types: str) -> list[Frame]:
+    content = message["content"]
+    return [] if isinstance(content, str) else [block for block in content if block["type"] in types]

@@ -9,8 +9,8 @@ from datetime import timedelta
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from sqlalchemy import ColumnElement
 from sqlmodel import col, func, or_, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from bot.domain.clock import back_off, now
 from bot.domain.connector import Connector, Edits
@@ -41,12 +41,13 @@ class Outbox:
     scratch: Path
     _work: asyncio.TaskGroup = field(default_factory=asyncio.TaskGroup)
     _busy: set[int] = field(default_factory=set)
+    _drafting: list[str] = field(default_factory=list)  # The keys of drafts that are being shown.
     _locks: WeakValueDictionary[ThreadId, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def run(self) -> None:
         async with self._work, aclosing(self.db.changes(TOPIC, every=1)) as changes:
             async for _ in changes:
-                for post in await self.db.read(self._deliverable, set(self._busy)):
+                for post in await self.db.write(self._claim_next, set(self._busy)):
                     self._busy.add(post.id)
                     self._work.create_task(self._deliver(post))
 
@@ -54,7 +55,7 @@ class Outbox:
         """Wait until nothing is being delivered and nothing is due."""
         async with aclosing(self.db.changes(TOPIC, every=0.1)) as changes:
             async for _ in changes:
-                if not await self.db.read(self._deliverable, set()) and not self._busy:
+                if not await self.db.read(lambda tx: tx.exec(self._due()).first()) and not self._busy:
                     return
 
     async def draft(self, draft: Post, activity: str | None) -> None:
@@ -70,25 +71,34 @@ class Outbox:
             post.markdown = draft.markdown
             return None if _would_overtake(tx, post) else self._claim(post)
 
-        async with self._lock(draft.thread):
-            if post := await self.db.write(claim):
-                connector = self.connectors[post.bot]
-                parts = await draft_parts_of(post, activity, connector, self.secrets)
-                with suppress(DeliveryError), self._giving_way(post):
-                    await Attempt(self.db, self.presence, connector, post).show(parts)
+        self._drafting.append(draft.key)
+        try:
+            async with self._lock(draft.thread):
+                if post := await self.db.write(claim):
+                    connector = self.connectors[post.bot]
+                    parts = await draft_parts_of(post, activity, connector, self.secrets)
+                    with suppress(DeliveryError), self._giving_way(post):
+                        await Attempt(self.db, self.presence, connector, post).show(parts)
+        finally:
+            self._drafting.remove(draft.key)
+            self.db.announce(TOPIC)  # Its finished version may be waiting.
 
-    def _deliverable(self, tx: Tx, busy: set[int]) -> list[Post]:
+    def _claim_next(self, tx: Tx, busy: set[int]) -> list[Post]:
+        query = self._due().where(col(Post.id).not_in(busy), col(Post.key).not_in([*self._drafting]))
+        posts = tx.exec(query.limit(AT_ONCE - len(busy)).with_for_update(skip_locked=True))
+        return list(map(self._claim, posts))
+
+    def _due(self) -> SelectOfScalar[Post]:
+        """Each thread's oldest post, unless it is waiting for a retry or another live worker has it."""
         oldest = (
             select(func.min(Post.id))
             .where(Post.state == Delivery.PENDING, col(Post.bot).in_(list(self.connectors)))
             .group_by(Post.bot, Post.thread)
         )
-        query = select(Post).where(col(Post.id).in_(oldest), col(Post.id).not_in(busy), *self._is_free())
-        return list(tx.exec(query.order_by(col(Post.id)).limit(AT_ONCE - len(busy))))
-
-    def _is_free(self) -> list[ColumnElement[bool]]:
         others = select(Worker.id).where(Worker.id != self.presence.id)
-        return [col(Post.due) <= now(), or_(col(Post.worker).is_(None), col(Post.worker).not_in(others))]
+        is_free = or_(col(Post.worker).is_(None), col(Post.worker).not_in(others))
+        query = select(Post).where(col(Post.id).in_(oldest), is_free, Post.state == Delivery.PENDING)
+        return query.where(Post.due <= now()).order_by(col(Post.id))
 
     def _claim(self, post: Post) -> Post:
         post.worker = self.presence.id
@@ -98,19 +108,13 @@ class Outbox:
     def _lock(self, thread: ThreadId) -> asyncio.Lock:
         return self._locks.setdefault(thread, asyncio.Lock())
 
-    async def _deliver(self, found: Post) -> None:
-        def claim(tx: Tx) -> Post | None:
-            query = select(Post).where(Post.id == found.id, Post.state == Delivery.PENDING, *self._is_free())
-            post = tx.exec(query.with_for_update()).first()
-            return post and self._claim(post)
-
+    async def _deliver(self, post: Post) -> None:
         try:
-            async with self._lock(found.thread):
-                if post := await self.db.write(claim):
-                    with self._giving_way(post):
-                        await self.db.write(_conclude, post, await self._attempt(post))
+            async with self._lock(post.thread):
+                with self._giving_way(post):
+                    await self.db.write(_conclude, post, await self._attempt(post))
         finally:
-            self._busy.discard(found.id)
+            self._busy.discard(post.id)
             self.db.announce(TOPIC)
 
     @contextmanager

@@ -17,10 +17,14 @@ def post_once(tx: Tx, post: Post) -> bool:
     """Add a post, unless its occasion already has one."""
     if find_post(tx, post.bot, post.key):
         return False
+    add_post(tx, post)
+    return True
+
+
+def add_post(tx: Tx, post: Post) -> None:
     post.markdown = printable(post.markdown)
     tx.add(post)
     tx.announce(TOPIC)
-    return True
 
 
 def post_in(task: Task, key: str, markdown: str = "", **more: Any) -> Post:

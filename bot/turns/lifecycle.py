@@ -10,7 +10,7 @@ from sqlmodel import col, func, select
 from bot.domain.clock import now
 from bot.domain.signals import Signal
 from bot.domain.text import printable
-from bot.outbox.posting import deliver_again, find_post, post_in, post_once
+from bot.outbox.posting import add_post, deliver_again, find_post, post_in
 from bot.store.database import Tx
 from bot.store.tables import Mail, MailKind, Phase, Post, Status, Task, TaskKind, Turn
 from bot.store.workers import living
@@ -31,6 +31,7 @@ from bot.turns.station import Station
 
 log = logging.getLogger(__name__)
 
+STOPS = "stops"  # The topic for turns that are asked to stop.
 MOST_CRASHES = 3
 MOST_MAIL = 20  # For one turn; the rest has the next.
 
@@ -76,6 +77,9 @@ def begin(tx: Tx, station: Station, task_id: str) -> Shift | None:
     if not (turn := unfinished_turn(tx, task) or _next_turn(tx, station, task)):
         return None
     if turn.phase is Phase.RUNNING:
+        if task.worker != station.worker and task.worker in living(tx):  # It began ahead of this nudge.
+            station.queue.nudge(tx, task, delay=1)
+            return None
         turn.crashes += 1
     if turn.stop:
         end(tx, station, task, turn, "stopped", status=Status.STOPPED)
@@ -150,7 +154,7 @@ def halt(tx: Tx, station: Station, task: Task, dropping: Sequence[Mail]) -> bool
     was_busy |= task.status is Status.WAITING
     if turn := unfinished_turn(tx, task):
         turn.stop = True
-        tx.announce(turn.id)
+        tx.announce(STOPS)
         if turn.phase is Phase.PAUSED or task.worker not in living(tx):
             end(tx, station, task, turn, "stopped", status=Status.STOPPED)
     elif was_busy and not waiting_mail(tx, task):
@@ -201,7 +205,7 @@ def _post_reply(tx: Tx, station: Station, task: Task, turn: Turn, reply: str | N
         draft.markdown = so_far if reply is None else printable(reply)
         deliver_again(tx, draft)
     elif reply:
-        post_once(tx, reply_post(task, turn, reply))
+        add_post(tx, reply_post(task, turn, reply))
         if task.kind is TaskKind.ACTIVATION and (conversation := latest_task(tx, task.bot, task.thread)):
             mark_unread(conversation, task.created)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from sqlalchemy import bindparam
 from sqlmodel import col, select
 
 from bot.domain.clock import now
@@ -13,6 +14,13 @@ from bot.domain.text import one_line, printable
 from bot.queue import Queue
 from bot.store.database import Tx
 from bot.store.tables import Alarm, Approval, Mail, Phase, Status, Task, TaskKind, Turn
+
+_ROOT_OF = (
+    select(Task)
+    .where(Task.id == select(Task.root).where(Task.id == bindparam("task")).scalar_subquery())
+    .with_for_update()
+    .execution_options(populate_existing=True)
+)
 
 
 def tidy(signal: Signal, secrets: Secrets) -> Signal:
@@ -24,9 +32,8 @@ def tidy(signal: Signal, secrets: Secrets) -> Signal:
 
 def lock(tx: Tx, task: str) -> Task:
     """Every change within a tree of tasks starts by locking its root, so workers cannot deadlock."""
-    if (root := tx.get_one(Task, task).root) != task:
-        tx.get_one(Task, root, with_for_update=True)
-    return tx.get_one(Task, task, with_for_update=True, populate_existing=True)
+    root = tx.exec(_ROOT_OF, params={"task": task}).one()
+    return root if root.id == task else tx.get_one(Task, task, with_for_update=True, populate_existing=True)
 
 
 def latest_task(tx: Tx, bot: BotId, thread: ThreadId) -> Task | None:

@@ -19,6 +19,7 @@ from bot.turns.station import Station
 log = logging.getLogger(__name__)
 
 FIRST_DRAFT_SECONDS = 0.8  # A quicker answer is posted whole, in one request.
+FIRST_WORDS_SECONDS = 0.3  # And so is one that is complete this soon after its first word.
 
 
 class Progress:
@@ -61,6 +62,8 @@ class Progress:
 
     async def _stream(self, interval: float) -> None:
         await asyncio.sleep(FIRST_DRAFT_SECONDS)
+        await self._changed.wait()
+        await asyncio.sleep(FIRST_WORDS_SECONDS)
         try:
             while await self._changed.wait():
                 self._changed.clear()

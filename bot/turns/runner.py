@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-from contextlib import aclosing, suppress
+from contextlib import suppress
 
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.engine.contract import Ending, Outcome
-from bot.store.tables import Turn
 from bot.turns import budgets
 from bot.turns.endings import Closing, fail, refuse
 from bot.turns.freshness import look_up_again
 from bot.turns.history import catch_up_on_thread
 from bot.turns.lifecycle import Shift, Superseded, begin, pause
+from bot.turns.lookout import Lookout
 from bot.turns.mailbox import lock
 from bot.turns.progress import Progress
 from bot.turns.run import Run
@@ -27,6 +27,7 @@ class Runner:
         self.slots = station.workspace.manifest.limits.concurrent_turns
         self._slots = asyncio.Semaphore(self.slots)  # Each bot's lane may offer that many.
         self._running: dict[asyncio.Task[None], asyncio.Event] = {}
+        self._lookout = Lookout(station)
         self._draining = False
 
     async def advance(self, task: str) -> None:
@@ -81,31 +82,12 @@ class Runner:
             standing = standing_in(station, shift.task, shift.turn.author)
             caps = budgets.caps_on(station.workspace, standing)
             tightest, left = await station.db.read(budgets.tightest, caps) if caps else (None, None)
-            watch = asyncio.create_task(self._watch(shift, stop))
             outcome: Outcome | None
-            try:
+            with self._lookout.over(shift.turn, stop) as overtime:
                 if left is not None and left <= 0:
                     outcome = Outcome(Ending.OVER_BUDGET)
                 else:
                     drive = station.drivers.get(shift.task.kind, Run.agent)
                     outcome = await drive(Run(station, shift, standing, progress, left, stop))
-                timed_out = watch.done() and watch.result()
-            finally:
-                watch.cancel()
         if outcome:
-            await Closing(station, shift, standing, caps, tightest, timed_out).close(outcome)
-
-    async def _watch(self, shift: Shift, stop: asyncio.Event) -> bool:
-        """Stop the engine when asked to, superseded or out of time. Returns whether time ran out."""
-        db, minutes = self._station.db, self._station.workspace.manifest.limits.turn_minutes
-        with suppress(TimeoutError):
-            async with (
-                asyncio.timeout(minutes * 60) as limit,
-                aclosing(db.changes(shift.turn.id, every=0.4)) as changes,
-            ):
-                async for _ in changes:
-                    turn = await db.read(lambda tx: tx.get_one(Turn, shift.turn.id))
-                    if turn.stop or turn.attempt != shift.turn.attempt:
-                        break
-        stop.set()
-        return limit.expired()
+            await Closing(station, shift, standing, caps, tightest, overtime.is_set()).close(outcome)

@@ -5,12 +5,11 @@ from bot.domain.signals import Addressee, Author, Place
 from tests.support import until
 
 
-async def test_a_mention_arrives_twice_as_one_and_the_same_signal(bot, slack):
+async def test_a_mention_that_arrives_twice_is_one_signal(bot, slack):
     message = await slack.say("maya", bot.eng, "@notes: read this", files={"plan.txt": b"Friday"})
     await bot.settled()
 
-    first, second = bot.inbox.signals
-    assert first == second
+    [first] = bot.inbox.signals
     assert (first.text, first.addressee, first.follows) == ("read this", Addressee.BOT, False)
     assert first.author == Author(bot.maya, "maya", frozenset({"members"}))
     assert first.place == Place("slack", bot.eng, "eng")

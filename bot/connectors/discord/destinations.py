@@ -11,7 +11,7 @@ from bot.connectors.discord.directory import Directory
 from bot.connectors.discord.errors import Code, Refused, attempt
 from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.reader import Reader
-from bot.connectors.discord.recent import Recent
+from bot.connectors.recent import Recent
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Destinations:
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client = client
         self._directory = directory
-        self._settled: Recent[Destination] = Recent()
+        self._settled: Recent[int, Destination] = Recent()
 
     async def find(self, conversation: Conversation, *, may_open: bool = True) -> Destination:
         channel, thread = conversation

@@ -7,7 +7,7 @@ import discord
 
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.errors import Refused, attempt
-from bot.connectors.discord.recent import Recent
+from bot.connectors.recent import Recent
 from bot.domain.signals import Place
 
 Channel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
@@ -48,9 +48,9 @@ class Directory:
     def __init__(self, client: Client, mapped_roles: frozenset[int]) -> None:
         self._client = client
         self._mapped_roles = mapped_roles
-        self._channels: Recent[Channel] = Recent()
-        self._servers: Recent[discord.Guild] = Recent()
-        self._dms: Recent[int] = Recent()
+        self._channels: Recent[int, Channel] = Recent()
+        self._servers: Recent[int, discord.Guild] = Recent()
+        self._dms: Recent[int, int] = Recent()
 
     def known(self, channel: int) -> Channel | None:
         return self._client.get_channel(channel) or self._channels.get(channel)

@@ -20,7 +20,7 @@ from bot.connectors.discord.directory import Directory
 from bot.connectors.discord.errors import Code, Refused, attempt
 from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.layout import Layout, lay_out, too_large
-from bot.connectors.discord.recent import Recent
+from bot.connectors.recent import Recent
 from bot.domain.errors import MessageGone
 from bot.domain.posts import Part
 
@@ -38,8 +38,8 @@ class Sender:
         self._client = client
         self._directory = directory
         self._destinations = Destinations(client, directory)
-        self._keys: Recent[str] = Recent()  # By message.
-        self._draft_times: Recent[deque[float]] = Recent()  # By channel.
+        self._keys: Recent[int, str] = Recent()  # By message.
+        self._draft_times: Recent[int, deque[float]] = Recent()  # By channel.
 
     async def send(self, part: Part) -> Posted:
         conversation = Conversation.parse(part.thread)

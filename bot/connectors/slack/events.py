@@ -11,13 +11,14 @@ from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.markup.slack import escape
+from bot.connectors.recent import Recent
 from bot.connectors.slack import cards, signals
 from bot.connectors.slack.api import Identity, Json, patiently
 from bot.connectors.slack.directory import Directory
 from bot.connectors.slack.turnstile import Turnstile
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError
-from bot.domain.signals import Press
+from bot.domain.signals import MessageId, Press, Signal
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ class Events:
         self._reader = signals.Reader(directory, me)
         self._inbox = inbox
         self._in_order = Turnstile()
+        # A mention comes twice, as two kinds of event. The database would see that too, but more slowly.
+        self._taken: Recent[MessageId, Signal] = Recent(most=64)
         self._app = AsyncApp(
             name="openstation",
             logger=_bolt_log,
@@ -60,7 +63,9 @@ class Events:
         channel = event["channel"]
         async with self._in_order(signals.thread_of(channel, event)):
             signal = await self._reader.signal(channel, event, shared=body.get("is_ext_shared_channel"))
-            await self._inbox.accept(signal)
+            if signal != self._taken.get(signal.id):
+                await self._inbox.accept(signal)
+                self._taken[signal.id] = signal
 
     async def _press(self, body: Json, action: Json) -> BoltResponse:
         user, channel = body["user"]["id"], body["channel"]["id"]
