@@ -11,7 +11,8 @@ from pathlib import Path
 
 from bot.app.setup import provider_keys
 from bot.domain.errors import StationError
-from bot.policy.places import PLATFORMS, places_on
+from bot.domain.signals import PLATFORMS
+from bot.policy.places import places_on
 from bot.policy.selection import default_agent, select
 from bot.turns.station import Station
 from bot.workspace import Workspace, load

@@ -1,6 +1,5 @@
 """`openstation doctor`."""
 
-import asyncio
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
@@ -23,6 +22,8 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check all that a station needs, and say how to mend what fails. Exits 1 if anything does."""
+    import asyncio
+
     from bot.reports.doctor import examine
 
     checks = asyncio.run(examine(workspace_root(context), env_file))

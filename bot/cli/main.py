@@ -3,42 +3,33 @@
 import io
 import sys
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli import (
-    agents,
-    audit,
-    backup,
-    check,
-    connect,
-    daemons,
-    dev,
-    doctor,
-    explain,
-    init,
-    notes,
-    people,
-    run,
-    serve,
-    tasks,
-    test,
-    usage,
-    why,
-)
 from bot.domain.errors import StationError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (init, dev, run, serve, check, explain, test, doctor, why, usage, audit, backup):
-    app.add_typer(module.app)
-app.add_typer(agents.app, name="agents", no_args_is_help=True)
-app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
-app.add_typer(daemons.app, name="daemons", no_args_is_help=True)
-app.add_typer(connect.app, name="connect", no_args_is_help=True)
-app.add_typer(people.app, name="people", no_args_is_help=True)
-app.add_typer(notes.app, name="notes", no_args_is_help=True)
+# Each is a module beside this one. A group's commands follow its name, as in `agents add`.
+_COMMANDS = (
+    *("init", "dev", "run", "serve", "check", "explain", "test", "doctor", "why", "usage", "audit", "backup"),
+)
+_GROUPS = ("agents", "tasks", "daemons", "connect", "people", "notes")
+
+
+def application(only: str | None = None) -> typer.Typer:
+    """If `only` names a module, the others are left out: building them all is a tenth of a quick command."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(options)
+    modules = (*_COMMANDS, *_GROUPS)
+    for name in [only] if only in modules else modules:
+        part = import_module(f"bot.cli.{name}").app
+        if name in _GROUPS:
+            app.add_typer(part, name=name, no_args_is_help=True)
+        else:
+            app.add_typer(part)
+    return app
 
 
 def _print_version(is_asked: bool) -> None:
@@ -49,7 +40,6 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def options(
     context: typer.Context,
     workspace: Annotated[
@@ -81,7 +71,7 @@ def hoist_workspace(words: list[str], commands: Collection[str]) -> list[str]:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may have no letter for someone's name.
-    command = typer.main.get_group(app)
+    command = typer.main.get_group(application(only=next(iter(sys.argv[1:]), None)))
     try:
         command.main(hoist_workspace(sys.argv[1:], command.commands), prog_name="openstation")
     except StationError as error:

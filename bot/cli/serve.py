@@ -1,6 +1,6 @@
 """`openstation serve`."""
 
-import asyncio
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -32,6 +32,8 @@ def serve(
     env_file: Annotated[Path | None, typer.Option(help="Secrets that win over those in .env.")] = None,
 ) -> None:
     """Answer in Slack and Discord until stopped."""
+    import asyncio
+
     from bot.app.termination import exit_on_sigterm
 
     exit_on_sigterm()
@@ -65,4 +67,12 @@ async def _run(setup: "Setup", port: int | None) -> None:
         live.start(keep_current(live.station, setup.env_file))
         live.start(keep_pruning(live.station))
         async with web_server(live, port):
+            _settle_in()
             await until_signalled(serve(live))
+
+
+def _settle_in() -> None:
+    """What is imported stays for good. With it set aside, collections are short and can be frequent."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(5_000)

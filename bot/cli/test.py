@@ -1,6 +1,5 @@
 """`openstation test`."""
 
-import asyncio
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -31,6 +30,8 @@ def test(
     as_json: AsJson = False,
 ) -> None:
     """Try .openstation/tests/ on the real engine, with a scripted model. Exits 1 on a failure."""
+    import asyncio
+
     from bot.app.logs import start_logging
     from bot.domain.secrets import Secrets
     from bot.policy.selection import choose_agent

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal, NewType
 
 Platform = Literal["repl", "slack", "discord", "github", "linear"]
+PLATFORMS: tuple[Platform, ...] = ("slack", "discord", "github", "linear")  # Those that a channel can name.
 
 BotId = NewType("BotId", str)  # `<platform>:<the bot's own id>`. Signals, tasks and posts are keyed by it.
 ThreadId = NewType("ThreadId", str)  # Only the connector that made one may parse it.

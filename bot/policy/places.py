@@ -4,7 +4,7 @@ from hashlib import sha256
 from typing import Final
 from urllib.parse import quote
 
-from bot.domain.signals import Place, Platform
+from bot.domain.signals import PLATFORMS, Place, Platform
 from bot.policy.model import Location
 from bot.workspace.manifest import Channel
 from bot.workspace.model import Workspace
@@ -13,7 +13,6 @@ REPL: Final = "repl"
 GUEST = "guest"
 DM = "dm"
 ANY = "*"
-PLATFORMS: tuple[Platform, ...] = ("slack", "discord", "github", "linear")
 
 _LONGEST_ID = 120  # With a digest after it, this still fits in a file name.
 

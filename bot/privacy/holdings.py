@@ -8,8 +8,8 @@ from sqlalchemy import Text, type_coerce
 from sqlmodel import col, or_, select
 
 from bot.domain.errors import StationError
-from bot.domain.signals import Author, Place
-from bot.policy.places import PLATFORMS, REPL
+from bot.domain.signals import PLATFORMS, Author, Place
+from bot.policy.places import REPL
 from bot.store.database import Tx
 from bot.store.tables import Alarm, Approval, DirectSpace, Event, Mail, Receipt, Spend, Task, Turn
 from bot.turns.attachments import ATTACHMENTS

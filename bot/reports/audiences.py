@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.domain.signals import Platform
+from bot.domain.signals import PLATFORMS, Platform
 from bot.policy.admission import at_keyboard, people_on, role_map, roles_of
 from bot.policy.model import Speaker
-from bot.policy.places import PLATFORMS, REPL, places_on
+from bot.policy.places import REPL, places_on
 from bot.workspace.model import Workspace
 
 Versions = tuple[Workspace, Workspace]

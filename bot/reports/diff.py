@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bot.domain.signals import Place
+from bot.domain.signals import PLATFORMS, Place
 from bot.policy.admission import admit, is_approver, role_map
 from bot.policy.authority import authority_of
 from bot.policy.layering import brief, through_gates
 from bot.policy.model import Location, Speaker
-from bot.policy.places import DM, PLATFORMS, REPL, locate, places_on, readable
+from bot.policy.places import DM, REPL, locate, places_on, readable
 from bot.policy.selection import claimant, default_agent
 from bot.reports.audiences import Audience, Speakers, Versions, audiences
 from bot.reports.holdings import ADMISSION, APPROVER, Effect, Holding, differences, of_authority, of_turn

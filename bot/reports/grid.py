@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.domain.signals import PLATFORMS
 from bot.policy.admission import anyone_approves, role_map
 from bot.policy.authority import is_exception, is_honoured, spans
-from bot.policy.places import PLATFORMS, REPL, places_on, space_of
+from bot.policy.places import REPL, places_on, space_of
 from bot.policy.selection import Selection, route
 from bot.reports.explain import Explanation, explain
 from bot.workspace import Workspace

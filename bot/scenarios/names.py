@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
+from bot.domain.signals import PLATFORMS
 from bot.policy.admission import role_map
-from bot.policy.places import PLATFORMS
 from bot.policy.tools import pattern_of
 from bot.scenarios.model import Setting
 from bot.workspace import Workspace

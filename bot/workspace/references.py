@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 from pydantic.alias_generators import to_snake
 
+from bot.domain.signals import PLATFORMS
 from bot.workspace.documents import Document, Files
 from bot.workspace.manifest import Manifest, Person
 from bot.workspace.model import GATES, MANIFEST, PEOPLE, PROFILES
 from bot.workspace.spelling import closest, suggest
-from bot.workspace.wiring import PLATFORMS
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
+from bot.domain.signals import PLATFORMS
 from bot.workspace.documents import Document
 from bot.workspace.manifest import Manifest, Person
 from bot.workspace.spelling import suggest
 
-PLATFORMS = ("slack", "discord", "github", "linear")
 NAME = re.compile(r"[^\W_][\w.-]{0,63}")
 NAME_RULE = "Use up to 64 letters, digits, hyphens, dots and underscores, starting with a letter or digit."
 PLACES = {

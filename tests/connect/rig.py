@@ -6,14 +6,14 @@ import json
 from typer.testing import CliRunner
 
 from bot.authoring.init import init_workspace
-from bot.cli.main import app
+from bot.cli.main import application
 from bot.workspace import load
 
 
 async def command(root, *words, env=None):
     """On a thread, since the command has an event loop of its own and the stand-ins need this one."""
     words = ["-w", str(root), *map(str, words)]
-    return await asyncio.to_thread(CliRunner().invoke, app, words, env=env)
+    return await asyncio.to_thread(CliRunner().invoke, application(), words, env=env)
 
 
 class Rig:

@@ -7,7 +7,7 @@ import typer
 from pydantic.alias_generators import to_snake
 from pydantic.json_schema import GenerateJsonSchema
 
-from bot.cli.main import app
+from bot.cli.main import application
 from bot.jobs.reminders import Remind
 from bot.jobs.workflows.starting import RunWorkflow
 from bot.turns.tools import TOOLS
@@ -96,7 +96,7 @@ def reference():
         "|---|---|",
         *map(tool_row, (*TOOLS, Remind, RunWorkflow)),
     ]
-    return "\n".join([INTRODUCTION, *commands(typer.main.get_group(app)), *tools, ""])
+    return "\n".join([INTRODUCTION, *commands(typer.main.get_group(application())), *tools, ""])
 
 
 FILES = {

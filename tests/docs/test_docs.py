@@ -10,7 +10,7 @@ import typer
 import yaml
 
 from bot.authoring.init import init_workspace
-from bot.cli.main import app, hoist_workspace
+from bot.cli.main import application, hoist_workspace
 from bot.scenarios.files import read_scenarios
 from bot.workspace.loader import survey
 from tests.docs.generated import FILES, manifest_schema
@@ -76,7 +76,7 @@ def test_an_example_loads(tmp_path, example):
 )
 def test_an_examples_commands_parse(example):
     for line in re.findall(r"^(?:\$ )?(?:\S*/bin/)?openstation ((?!.*\[-).*)", example, re.M):
-        command = typer.main.get_group(app)
+        command = typer.main.get_group(application())
         words = hoist_workspace(shlex.split(re.sub(r" [>|<] .*", "", line), comments=True), command.commands)
         words = words[2:] if words[0] == "-w" else words
         while hasattr(command, "commands"):

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.authoring.init import init_workspace
-from bot.cli.main import app
+from bot.cli.main import application
 from tests.support import OPENSTATION, REPOSITORY, clean_env, openstation
 
 MANIFEST = """
@@ -29,7 +29,9 @@ def root(record):
 @pytest.fixture
 def notes(root):
     def run(*words, stdin=None):
-        result = CliRunner().invoke(app, ["-w", str(root), "notes", *words], stdin, catch_exceptions=False)
+        result = CliRunner().invoke(
+            application(), ["-w", str(root), "notes", *words], stdin, catch_exceptions=False
+        )
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout) if "--json" in words else result.stdout
 

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from typer.testing import CliRunner
 
-from bot.cli.main import app
+from bot.cli.main import application
 from bot.engine.scripted import ScriptedModel
 from tests.standins.slack import SlackStandIn
 from tests.station.harness import Station
@@ -30,4 +30,4 @@ def record(folder, play):
 
 
 def command(root, *words):
-    return CliRunner().invoke(app, ["-w", str(root), *words], catch_exceptions=False)
+    return CliRunner().invoke(application(), ["-w", str(root), *words], catch_exceptions=False)

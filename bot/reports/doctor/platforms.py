@@ -4,8 +4,8 @@ from collections.abc import Coroutine, Iterator, Mapping, Sequence
 
 from bot.connectors.installation import Finding, Installer, Room
 from bot.domain.connector import Connector
-from bot.domain.signals import Platform
-from bot.policy.places import ANY, DM, PLATFORMS, locate, places_on
+from bot.domain.signals import PLATFORMS, Platform
+from bot.policy.places import ANY, DM, locate, places_on
 from bot.workspace import Workspace
 from bot.workspace.loader import Survey
 from bot.workspace.model import MANIFEST

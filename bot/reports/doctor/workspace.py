@@ -7,8 +7,9 @@ from pathlib import Path
 
 from bot.connectors.installation import Finding
 from bot.domain.errors import StationError
+from bot.domain.signals import PLATFORMS
 from bot.policy.admission import admits_role, anyone_approves, people_on, role_map
-from bot.policy.places import PLATFORMS, places_on
+from bot.policy.places import places_on
 from bot.policy.selection import select
 from bot.workspace import Workspace, read_environment
 from bot.workspace.loader import Survey
