@@ -1,7 +1,10 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from bot.engine import pool
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -18,3 +21,15 @@ def cleared_environment(monkeypatch, tmp_path_factory):
         if not name.startswith(KEPT):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def no_spares(monkeypatch):
+    """A spare engine process costs half a second, and most tests end before they could use one."""
+    monkeypatch.setattr(pool, "LULL_SECONDS", 3600)
+
+
+def pytest_collection_finish():
+    """As `serve` does. Searching every imported module for garbage would be a tenth of the run."""
+    gc.freeze()
+    gc.set_threshold(5_000)

@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
+
+from tests import warm
 
 REPOSITORY = Path(__file__).parent.parent
 OPENSTATION = [sys.executable, "-m", "bot"]
@@ -16,10 +19,10 @@ OPENSTATION = [sys.executable, "-m", "bot"]
 
 async def until(condition, *, seconds=60):
     """Wait for a condition, and return its value."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(pause := min(pause * 1.2, 0.1))  # Looking often would slow what it waits for.
     return value
 
 
@@ -29,17 +32,17 @@ def clean_env(home, **more):
     return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", **more}
 
 
-def openstation(*words, cwd, stdin="", env=None):
-    """Run the real command."""
-    return subprocess.run(
-        [*OPENSTATION, *map(str, words)],
-        cwd=cwd,
-        input=stdin,
-        env=clean_env(os.environ["HOME"], **(env or {})),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+def openstation(*words, cwd, stdin="", env=None, cold=False):
+    """Run the real command. Only a `cold` one starts a new interpreter."""
+    env = clean_env(os.environ["HOME"], **(env or {}))
+    if cold:
+        command = [*OPENSTATION, *map(str, words)]
+        return subprocess.run(command, cwd=cwd, input=stdin, env=env, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as folder:
+        given, out, err = (Path(folder, name) for name in ("in", "out", "err"))
+        given.write_bytes(stdin.encode())
+        status = warm.Process(words, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err).join()
+        return subprocess.CompletedProcess(words, status, out.read_text(), err.read_text())
 
 
 def need(*programs):

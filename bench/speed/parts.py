@@ -119,12 +119,14 @@ async def backlog(kind):
 async def commands(kind):
     async with kind() as bot:
         root = bot.station.root
-        openstation("notes", "add", "We launch on Friday.", "--space", "eng", cwd=root).check_returncode()
+        openstation(
+            "notes", "add", "We launch on Friday.", "--space", "eng", cwd=root, cold=True
+        ).check_returncode()
         for words in ("--help", "check", "notes search launch --space eng"):
             times = []
             for _ in range(7):
                 began = time.perf_counter()
-                openstation(*words.split(), cwd=root).check_returncode()
+                openstation(*words.split(), cwd=root, cold=True).check_returncode()
                 times.append((time.perf_counter() - began) * 1000)
             yield f"`openstation {words.partition(' launch')[0]}`", Figure(median(times), "ms", most=500)
 

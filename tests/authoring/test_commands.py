@@ -8,7 +8,7 @@ from tests.workspace.folder import MANIFEST
 
 def test_a_workspace_is_made_and_an_agent_comes_and_goes(tmp_path):
     def run(*words, **options):
-        result = openstation("./team", *words, cwd=tmp_path, **options)
+        result = openstation("./team", *words, cwd=tmp_path, cold=True, **options)
         assert result.returncode == 0, result.stderr
         return result.stdout
 

@@ -15,7 +15,6 @@ from dbos import DBOS
 from bot.app import housekeeping
 from bot.store.tables import Task
 from tests.durability.support import never
-from tests.station import harness
 from tests.store.databases import on_both_databases
 from tests.support import OPENSTATION, need, until
 
@@ -57,7 +56,7 @@ async def test_a_nudge_whose_end_was_never_recorded_does_not_block_its_task(stat
 
 
 async def test_a_full_disk_is_named_corrupts_nothing_and_work_goes_on_once_there_is_room(
-    station, claude, monkeypatch, tmp_path
+    station, claude, tmp_path
 ):
     need("unshare")
     if subprocess.run([*IN_OWN_MOUNTS, "true"], check=False).returncode:
@@ -65,9 +64,8 @@ async def test_a_full_disk_is_named_corrupts_nothing_and_work_goes_on_once_there
     state = station.root / ".openstation/state"
     state.mkdir(exist_ok=True)
     on_a_small_disk = ["sh", "-c", 'mount -t tmpfs -o size=16m small "$0" && exec "$@"', str(state)]
-    monkeypatch.setattr(harness, "OPENSTATION", [*IN_OWN_MOUNTS, *on_a_small_disk, *OPENSTATION])
     claude.will(stalled := never())
-    process = await station.spawn()
+    process = await station.spawn(command=[*IN_OWN_MOUNTS, *on_a_small_disk, *OPENSTATION])
     disk = Path(f"/proc/{process.pid}/root{state}")
     before = await station.maya.begins("@notes before")
     await until(lambda: claude.requests)

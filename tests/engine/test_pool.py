@@ -35,9 +35,8 @@ for request in map(json.loads, sys.stdin):
 
 
 @pytest.fixture(autouse=True)
-def engine(rig, monkeypatch):
-    """One engine for all of a test's turns, which makes no spares unless the test says so."""
-    monkeypatch.setattr(pool, "LULL_SECONDS", 3600)
+def engine(rig):
+    """One engine for all of a test's turns."""
     rig.shared = rig.engine()
     return rig.shared
 

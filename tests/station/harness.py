@@ -19,7 +19,8 @@ from bot.policy.selection import select as select_agent
 from bot.store.schema import open_database
 from bot.store.tables import Delivery, Post, Receipt, Status, Task
 from bot.workspace import load
-from tests.support import OPENSTATION, clean_env, openstation, until
+from tests import warm
+from tests.support import clean_env, openstation, until
 
 on_both = pytest.mark.parametrize("platform", ["slack", "discord"])
 
@@ -179,22 +180,18 @@ class Station:
         await self.stop()
         await self.start(**flags)
 
-    async def spawn(self, *flags, env=None, wait=True):
-        """Run the real `openstation serve`. Its log is in `process.log`, a file."""
+    async def spawn(self, *flags, command=None, wait=True):
+        """Run the real `openstation serve`, forked or by `command`. Its log is in `process.log`, a file."""
         self.save()
         log = self.root.parent / f"serve-{len(list(self.root.parent.glob('serve-*.log')))}.log"
-        with log.open("w") as output:
-            process = await asyncio.create_subprocess_exec(
-                *OPENSTATION,
-                "serve",
-                "--port",
-                "0",
-                *flags,
-                cwd=self.root,
-                env=self.environ | (env or {}),
-                stdout=output,
-                stderr=output,
-            )
+        words = ["serve", "--port", "0", *flags]
+        if command:
+            with log.open("w") as output:
+                process = await asyncio.create_subprocess_exec(
+                    *command, *words, cwd=self.root, env=self.environ, stdout=output, stderr=output
+                )
+        else:
+            process = warm.Process(words, cwd=self.root, env=self.environ, stdout=log, stderr=log)
         process.log = log
         self.processes.append(process)
         if wait:

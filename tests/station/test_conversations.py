@@ -4,13 +4,14 @@ import signal
 
 from bot.engine.scripted import Use
 from tests.station.harness import on_both
+from tests.support import OPENSTATION
 
 
 @on_both
 async def test_a_decision_is_filed_and_answers_a_question_after_a_restart(station, claude):
     decision = {"title": "Launch day", "body": "We launch on Friday.", "type": "decision"}
     claude.will(Use("mcp__station__note_file", decision), "Filed.")
-    await station.spawn()
+    await station.spawn(command=OPENSTATION)
     thread = await station.maya.says("@notes we decided to launch at the end of the week")
 
     [note] = station.notes_in("eng").values()

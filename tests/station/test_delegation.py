@@ -9,6 +9,7 @@ import pytest
 from bot.engine.scripted import Fail, Hold, Use
 from bot.store.tables import Spend, Status, Task, TaskKind
 from bot.turns.tools import delegation
+from tests.station.daemons import comes_due, reminds
 from tests.station.trees import cast, delegates, install_worker, is_workers, started, tool
 from tests.support import until
 
@@ -253,11 +254,13 @@ async def test_a_result_that_the_parent_has_read_does_not_wake_it_again(station,
 
 
 async def test_a_reminder_is_given_while_a_child_is_at_work(station, claude):
-    lead = [[delegates("Count"), tool("remind", text="Tea", minutes=0.001)], "On it.", "Time for tea."]
+    lead = [[delegates("Count"), reminds(text="Tea", minutes=60)], "On it.", "Time for tea."]
     cast(claude, lead=lead, worker=lambda request: Hold(asyncio.Event()))
     await station.start()
 
     thread = await station.maya.begins("@notes count, and remind me")
+    await until(lambda: thread.replies == ["On it."])
+    await comes_due(station)
 
     await until(lambda: thread.replies == ["On it.", "Time for tea."])
     assert statuses(station) == [Status.RUNNING, Status.WAITING]

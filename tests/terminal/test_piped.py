@@ -7,8 +7,8 @@ from bot.engine.scripted import Fail, Use
 from tests.support import openstation
 
 
-async def dev(root, stdin, *flags, env=None):
-    done = await asyncio.to_thread(openstation, "dev", *flags, cwd=root, stdin=stdin, env=env)
+async def dev(root, stdin, *flags, **more):
+    done = await asyncio.to_thread(openstation, "dev", *flags, cwd=root, stdin=stdin, **more)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -17,7 +17,7 @@ async def test_a_decision_is_filed_and_answers_a_question_in_a_later_process(roo
     claude.will(
         Use("mcp__station__note_file", {"title": "Launch day", "body": "We launch on Friday."}), "Filed."
     )
-    first = await dev(root, "we decided to launch at the end of the week\n", env=claude.env)
+    first = await dev(root, "we decided to launch at the end of the week\n", env=claude.env, cold=True)
     assert "We launch on Friday." in (root / "spaces/general/okf/issues/launch-day.md").read_text()
 
     claude.will(Use("mcp__station__note_search", {"query": "launch"}), "On **Friday**.", "Then you know.")
