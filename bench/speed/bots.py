@@ -11,8 +11,8 @@ from collections import defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from bench.speed.machine import family
-from bot.engine.scripted import Hold, ScriptedModel
+from bench.speed.machine import family, names
+from bot.engine.scripted import Hold, ScriptedModel, Use
 from bot.store.schema import open_database
 from tests.standins.slack import SlackStandIn
 from tests.station.harness import Station
@@ -114,6 +114,16 @@ class OpenStation(Bot):
         open_database(station.root, station.environ).close()  # Only the very first start makes the tables.
         self.channel, self.environ = station.channels["eng"], station.environ
         self.command = [*OPENSTATION, station.root, "serve", "--port", "0"]
+
+    async def stop_a_command(self):
+        """Returns the seconds from `!stop` until the agent's `sleep` has gone."""
+        self.model.will(Use("Bash", {"command": "sleep 600"}))
+        message = await self.slack.say(PEOPLE[0], self.channel, "@notes Take a nap.")
+        await until(lambda: "sleep" in names(self.family))
+        began = time.perf_counter()
+        await self.slack.say(PEOPLE[0], self.channel, "!stop", thread=message.id)
+        await until(lambda: "sleep" not in names(self.family))
+        return time.perf_counter() - began
 
 
 class Nanobot(Bot):

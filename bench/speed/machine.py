@@ -50,6 +50,10 @@ def family(id):
     return found
 
 
+def names(ids):
+    return {text.strip() for text in _read(ids, "comm")}
+
+
 def megabytes(ids):
     """Proportional set size: a page that several processes share is counted once."""
     return (

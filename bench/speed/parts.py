@@ -116,6 +116,13 @@ async def backlog(kind):
         yield "Answers posted twice", Figure(sum(len(each) > 1 for each in bot.slack.answers.values()), "", 0)
 
 
+async def stop(kind):
+    async with kind() as bot:
+        await bot.start()
+        times = [await bot.stop_a_command() for _ in range(7)]
+        yield "`!stop`, until a running command is dead", Figure(max(times) * 1000, "ms", most=1000)
+
+
 async def commands(kind):
     async with kind() as bot:
         root = bot.station.root
@@ -132,7 +139,9 @@ async def commands(kind):
 
 
 COMPARED = ("latency", "burst", "idle", "request")
-PARTS = {part.__name__: part for part in (latency, burst, idle, request, history, soak, backlog, commands)}
+PARTS = {
+    part.__name__: part for part in (latency, burst, idle, request, history, soak, backlog, stop, commands)
+}
 
 
 async def _converse(bot, threads, *, pause=2):

@@ -30,7 +30,7 @@ from bot.workspace.model import (
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.4
+POLL_SECONDS = 0.6  # Two looks and a load take under two seconds.
 
 _FILES = (MANIFEST, PEOPLE, MCP, *INSTRUCTION_FILES)
 _FOLDERS = (CHARTERS, SETTINGS, GATES, PROFILES, DAEMONS, ".openstation/workflows")

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = 1_500  # Failures in a row: about a day.
 AT_ONCE = 32
+LOOK_SECONDS = 3.0  # For posts that other processes have left. This one's own are announced.
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Outbox:
     _locks: WeakValueDictionary[ThreadId, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def run(self) -> None:
-        async with self._work, aclosing(self.db.changes(TOPIC, every=1)) as changes:
+        async with self._work, aclosing(self.db.changes(TOPIC, every=LOOK_SECONDS)) as changes:
             async for _ in changes:
                 for post in await self.db.write(self._claim_next, set(self._busy)):
                     self._busy.add(post.id)
@@ -112,7 +113,8 @@ class Outbox:
         try:
             async with self._lock(post.thread):
                 with self._giving_way(post):
-                    await self.db.write(_conclude, post, await self._attempt(post))
+                    if wait := await self.db.write(_conclude, post, await self._attempt(post)):
+                        asyncio.get_running_loop().call_later(wait, self.db.announce, TOPIC)
         finally:
             self._busy.discard(post.id)
             self.db.announce(TOPIC)
@@ -148,20 +150,22 @@ def _would_overtake(tx: Tx, draft: Post) -> bool:
     return not draft.slots and tx.exec(earlier.where(Post.id < draft.id)).first() is not None
 
 
-def _conclude(tx: Tx, attempted: Post, error: DeliveryError | None) -> None:
+def _conclude(tx: Tx, attempted: Post, error: DeliveryError | None) -> float | None:
+    """Returns the seconds until it is to be tried again."""
     post = claimed(tx, attempted)
     post.worker, post.error = None, str(error) if error else None
     if not error:
         if (post.card, post.markdown) == (attempted.card, attempted.markdown):  # Else it goes round again.
             post.state, post.file_content = Delivery.SENT, None
-        return
+        return None
     post.failures += 1
     if isinstance(error, Undeliverable) or post.failures >= GIVE_UP_AFTER:
         _give_up(tx, post)
-        return
+        return None
     wait = error.retry_after or back_off(post.failures, first=0.5, longest=60)
     post.due = now() + timedelta(seconds=wait)
     log.warning("A post will be tried again in %.0f s: %s", wait, error, extra={"task": post.task})
+    return wait
 
 
 def _give_up(tx: Tx, post: Post) -> None:

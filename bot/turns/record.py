@@ -40,7 +40,9 @@ async def update(
 
 
 def listing(hits: Iterable[Hit]) -> str:
-    return "\n".join(
-        f"- **{plain(one_line(hit.title, 120))}** (`{hit.path}`): {one_line(hit.snippet, 300)}"
-        for hit in hits
-    )
+    return "\n".join(map(_line, hits))
+
+
+def _line(hit: Hit) -> str:
+    more = "" if hit.snippet in hit.title else f": {one_line(hit.snippet, 300)}"
+    return f"- **{plain(one_line(hit.title, 120))}** (`{hit.path}`){more}"

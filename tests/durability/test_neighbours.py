@@ -36,3 +36,19 @@ async def test_two_agents_and_a_repl_never_take_each_others_work(cluster, claude
     await cluster.settled()
     assert thread.replies == ["Noted."]
     assert len(cluster.discord.messages) == 2
+
+
+async def test_a_second_process_of_the_same_bot_leaves_a_running_turn_alone(station, claude):
+    claude.will(stalled := never())
+    await station.spawn()
+    thread = await station.maya.begins("@notes hello")
+    await until(lambda: claude.requests)
+    await station.start()
+
+    [turn] = station.rows(Turn)
+    await station.live.runner.advance(turn.task)
+    stalled.event.set()
+    await station.settled()
+
+    assert thread.replies == ["Done."]
+    assert [(turn.attempt, turn.crashes) for turn in station.rows(Turn)] == [(1, 0)]

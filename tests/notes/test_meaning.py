@@ -14,7 +14,7 @@ def search(record):
     init_workspace(record.root)
     record.file("Launch", space="general")
     return lambda **env: openstation(
-        "notes", "search", "launch", "--json", cwd=record.root, env={"HF_HUB_OFFLINE": "1", **env}
+        "notes", "search", "launch", "--json", cwd=record.root, env={"HF_HUB_OFFLINE": "1", **env}, cold=True
     )
 
 
