@@ -20,7 +20,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from bot.domain.clock import now
 from bot.domain.signals import BotId
@@ -116,7 +116,10 @@ class Queue:
             (col(Task.status) == Status.WAITING) & paused.exists()
         )
         query = select(Task).where(col(Task.bot).in_(self._lanes), has_work)
-        if not (tasks := await self._db.read(lambda tx: tx.exec(query).all())):
+        free = query.where(col(Task.held_for).is_(None))
+        # A held task is released by the end of a turn. In case that was missed, a few are looked at anyway.
+        held = query.where(col(Task.held_for).is_not(None)).order_by(func.random()).limit(self._slots)
+        if not (tasks := await self._db.read(lambda tx: [*tx.exec(free), *tx.exec(held)])):
             return
         nudged = {nudge.queue_partition_key for nudge in await self._nudges("ENQUEUED", "DELAYED", "PENDING")}
         for task in tasks:

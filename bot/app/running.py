@@ -18,6 +18,7 @@ from bot.jobs import add_jobs
 from bot.jobs.alarms import keep_schedules
 from bot.notes import Notes
 from bot.outbox.outbox import Outbox
+from bot.outbox.posting import TOPIC
 from bot.queue import Queue
 from bot.store.schema import open_database
 from bot.store.transcripts import StoredTranscripts
@@ -63,6 +64,7 @@ class Running:
         """Take the work of a bot whose connector is open, and whose identity this process has claimed."""
         station = self.station
         station.connectors[bot] = connector
+        station.db.announce(TOPIC)  # An earlier process may have left it posts.
         await station.queue.serve(bot, self._advance, slots=self.runner.slots)
         await station.queue.recover()
         await station.queue.replenish()

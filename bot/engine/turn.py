@@ -43,6 +43,7 @@ class Turn:
         self._api_error: str | None = None
         self._total_before = self.total = total  # What the process has spent, in dollars.
         self._in_line: set[str] = set()  # Messages that were sent, and not yet taken up.
+        self._is_calling = False
         self._rounds = 0
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -71,9 +72,7 @@ class Turn:
         with self._failing_closed():
             await self._calls.abandon()
             if not self._broken.is_set():
-                await self._mirror.store()
-        if self._mirror.has_begun:
-            self._session = self._mirror.session
+                await self._store()
 
     @property
     def outcome(self) -> Outcome:
@@ -115,10 +114,10 @@ class Turn:
                         self._result.set_result(frame)
 
     async def _hear_entries(self, frame: Frame) -> None:
-        """Calls and their results are stored at once. Mere words can wait, since a kill loses no effect."""
+        """From the first call on, all is stored at once. Until then a kill would lose only words."""
         self._mirror.hold(frame)
         messages = [entry["message"] for entry in frame["entries"] if entry["type"] in ("user", "assistant")]
-        if any(_blocks(message, "tool_use", "tool_result") for message in messages):
+        if any(self._is_calling or _blocks(message, "tool_use", "tool_result") for message in messages):
             await self._store()
         for message in messages:
             for use in _blocks(message, "tool_use"):
@@ -148,7 +147,8 @@ class Turn:
             is_ours = tool.startswith(f"mcp__{STATION}__")
             if not (is_ours or offers(self._request.brief, tool)):
                 return self._deny(id, f"{tool} is not offered here.")
-            await self._store()
+            self._is_calling = True
+            await asyncio.shield(self._store())  # A hook can be cancelled, and a transcript must have no gap.
             await self._began.wait()
             if not (is_ours or tool in _HARMLESS):
                 # After a kill, the model must know that it made this call, or it would make it again.

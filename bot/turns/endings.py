@@ -5,7 +5,6 @@ People get one plain sentence; the cause goes to the log.
 
 import logging
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 
 from bot.domain.clock import back_off, now
@@ -115,9 +114,7 @@ class Closing:
                 occasion = f"{task.root}:{now():%j %H}" if task.parent else turn.id
                 self._notify(tx, task, f"outage:{occasion}", notice + notes)
                 turn.outages += 1
-                seconds = back_off(turn.outages, first=2, longest=60)
-                turn.resume_at = now() + timedelta(seconds=seconds)
-                resume(seconds=seconds)
+                resume(seconds=back_off(turn.outages, first=2, longest=60))
             case Ending.LOST_SESSION if task.session:
                 task.session, task.session_cost = None, 0.0
                 notice = "I could not pick up our earlier conversation, so I am starting afresh."

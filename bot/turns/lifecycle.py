@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import takewhile
 
 from sqlmodel import col, func, select
@@ -102,7 +103,7 @@ def begin(tx: Tx, station: Station, task_id: str) -> Shift | None:
 
 def pause(tx: Tx, station: Station, task: Task, turn: Turn, *, seconds: float = 0) -> None:
     """Give the turn back, to be resumed by any worker. It holds no slot meanwhile."""
-    turn.phase = Phase.PAUSED
+    turn.phase, turn.resume_at = Phase.PAUSED, now() + timedelta(seconds=seconds) if seconds else None
     set_status(task, Status.WAITING if seconds else Status.QUEUED)
     station.queue.nudge(tx, task, delay=0 if turn.stop else seconds)
     _release_held(tx, station, turn.account)
@@ -221,8 +222,7 @@ def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:
     author = mail[0].signal.author
     account = speaker_of(station.workspace, task.place, author).account
     if _has_their_share(tx, station, account):
-        task.held_for = account
-        station.queue.nudge(tx, task, delay=30)  # The end of one of their turns normally comes first.
+        task.held_for = account  # Until one of their turns ends.
         return None
     turn = Turn(task=task.id, author=author, account=account)
     tx.add(turn)

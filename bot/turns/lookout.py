@@ -1,6 +1,7 @@
 """Stopping the engine when its turn is asked to stop, is superseded, or runs out of time."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 
@@ -10,6 +11,8 @@ from bot.store.database import Tx
 from bot.store.tables import Turn
 from bot.turns.lifecycle import STOPS
 from bot.turns.station import Station
+
+log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.4  # How soon another process's `!stop` is seen.
 
@@ -28,6 +31,7 @@ class Lookout:
         overtime, minutes = asyncio.Event(), self._station.workspace.manifest.limits.turn_minutes
         timers = [asyncio.get_running_loop().call_later(minutes * 60, it.set) for it in (overtime, stop)]
         self._stops[key := (turn.id, turn.attempt)] = stop
+        self._station.db.announce(STOPS)  # It may have been stopped already.
         if not self._looking:
             self._looking = asyncio.create_task(self._keep_looking())
         try:
@@ -43,11 +47,13 @@ class Lookout:
     async def _keep_looking(self) -> None:
         db = self._station.db
         async with aclosing(db.changes(STOPS, every=LOOK_SECONDS)) as changes:
-            await anext(changes)  # The turn has only just been read.
             async for _ in changes:
-                watched = dict(self._stops)
-                for ended in watched.keys() - await db.read(_going_on, [id for id, _ in watched]):
-                    watched[ended].set()
+                try:
+                    watched = dict(self._stops)
+                    for ended in watched.keys() - await db.read(_going_on, [id for id, _ in watched]):
+                        watched[ended].set()
+                except Exception:
+                    log.exception("Looking for stopped turns failed, and is tried again.")
 
 
 def _going_on(tx: Tx, turns: list[str]) -> set[tuple[str, int]]:
