@@ -1,6 +1,7 @@
 """One Claude Code process. It serves turns of one kind, one after another."""
 
 import asyncio
+import logging
 import re
 import uuid
 from collections.abc import Mapping
@@ -27,6 +28,8 @@ from bot.engine.servers import STATION, station_server, tool_name
 from bot.engine.transcripts import Mirror
 from bot.engine.turn import Turn, total_spent
 from bot.policy.effective import offers
+
+log = logging.getLogger(__name__)
 
 RESET_SECONDS = 5
 MOST_TURNS = 200  # Claude Code's memory grows a little with each.
@@ -120,13 +123,15 @@ class Process:
         if not await self._is_sound():
             return False
         if not self.is_blank:
-            with suppress(TimeoutError, OSError):
+            try:
                 result = await asyncio.wait_for(self._clear(self._pipe), RESET_SECONDS)
                 if not result["is_error"] and result["session_id"] != self.session:
                     await asyncio.to_thread(self._scratch.wipe, self.session)
                     self._mirror.turn_to(result["session_id"])
                     self._total = await total_spent(self._pipe)
                     self.is_blank = True
+            except (TimeoutError, OSError) as error:
+                log.info("A process did not take its reset, and is replaced: %r", error)
         return self.is_blank
 
     async def warm_up(self) -> bool:

@@ -32,9 +32,10 @@ class Scratch:
 
     def wipe(self, session: str) -> None:
         """Remove all that is named after a conversation, and every temporary file. Sockets stay."""
-        for path in [*self.home.rglob(f"{session}*"), *self.temporary.rglob("*")]:
+        named = [path for path in _below(self.home) if path.name.startswith(session)]
+        for path in (*named, *_below(self.temporary)):
             if path.is_file():
-                path.unlink()
+                path.unlink(missing_ok=True)
             elif path.name.startswith(session):
                 _remove(path)
 
@@ -82,6 +83,11 @@ def _is_abandoned(folder: Path) -> bool:
         finally:
             os.close(lock)
     return False
+
+
+def _below(folder: Path) -> list[Path]:
+    """Claude Code tidies up after a reset too, and `rglob` fails if a folder goes while it looks."""
+    return [Path(parent, name) for parent, folders, files in os.walk(folder) for name in (*folders, *files)]
 
 
 def _remove(folder: Path) -> None:

@@ -20,6 +20,7 @@ from bot.store.schema import open_database
 from bot.store.tables import Delivery, Post, Receipt, Status, Task
 from bot.workspace import load
 from tests import warm
+from tests.store.databases import start_from_blank
 from tests.support import clean_env, openstation, until
 
 on_both = pytest.mark.parametrize("platform", ["slack", "discord"])
@@ -153,6 +154,8 @@ class Station:
     async def start(self, **flags):
         """Serve inside the test's process, which is quicker than `spawn`."""
         self.save()
+        if "OPENSTATION_DATABASE_URL" not in self.environ:
+            start_from_blank(self.root)
         workspace = load(self.root)
         setup = Setup(workspace, select_agent(workspace, **flags), self.environ)
         started, stopping = asyncio.Event(), asyncio.Event()

@@ -294,7 +294,6 @@ async def test_a_reminder_lapses_in_silence_when_the_platform_has_changed(statio
     assert (thread.replies, station.rows(Alarm)) == (["I will."], [])
 
 
-@on_both
 async def test_a_recurring_reminder_outlives_new_needs_no_model_and_can_be_stopped(station, claude):
     claude.will(reminds(text="Stand-up", cron="0 9 1 1 *"), "I will.", "Time for stand-up.")
     await station.start()

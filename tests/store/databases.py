@@ -1,11 +1,17 @@
 """Fixtures that run a test on either database."""
 
 import atexit
-from contextlib import ExitStack
+import sqlite3
+import tempfile
+from contextlib import ExitStack, closing
 from functools import cache
+from pathlib import Path
 
 import pytest
+from dbos import DBOS
 
+from bot.store.connection import database_url
+from bot.store.schema import open_database
 from tests.standins.postgres import Postgres
 
 on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
@@ -18,6 +24,26 @@ def postgres():
     stack = ExitStack()
     atexit.register(stack.close)
     return stack.enter_context(Postgres())
+
+
+@cache
+def _blank():
+    with tempfile.TemporaryDirectory() as root:
+        open_database(Path(root), {}).close()
+        url = database_url(Path(root), {})
+        DBOS.migrate(str(url))
+        with closing(sqlite3.connect(url.database)) as connection:
+            connection.execute("PRAGMA journal_mode = DELETE")
+            return connection.serialize()
+
+
+def start_from_blank(root):
+    """Give a new workspace an SQLite file with its tables, which is quicker than making them again."""
+    file = Path(database_url(root, {}).database)
+    if not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_bytes(_blank())
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from bot.store.tables import FINISHED, Task, TaskKind
 from bot.workspace import load
 from tests.support import until
 
+ADMIN = ".claude/settings/admin.json"
 APPROVE = {"verdict": "approve"}
 
 
@@ -46,6 +47,10 @@ class Crew:
         install_agents(station.root, None)
         self._charters = load(station.root).charters
         station.environ["PATH"] = f"{Path(sys.executable).parent}:{station.environ['PATH']}"
+        if Path(sys.prefix).resolve().is_relative_to("/tmp"):  # The sandbox would hide pytest and ruff.
+            settings = json.loads((station.root / ADMIN).read_text())
+            settings["permissions"]["additionalDirectories"] = [sys.prefix]
+            station.write(ADMIN, settings)
         station.claude.otherwise = self._answer
 
     def will(self, **scripts):
