@@ -10,7 +10,7 @@ from sqlmodel import col, delete, select
 from bot.domain.errors import StationError
 from bot.domain.signals import Author
 from bot.notes.attribution import ERASED, Attribution, remove_space
-from bot.privacy.forgetting import forget_transcripts, remove_attachment, sessions_of
+from bot.privacy.forgetting import forget_strays, forget_transcripts, remove_attachment, sessions_of, strays
 from bot.privacy.holdings import Holdings, Subject, holdings_of
 from bot.store.database import Database, Tx
 from bot.store.tables import AT_REST, Decision, Delivery, Mail, MailKind, Post, Spend
@@ -41,6 +41,7 @@ def erase(db: Database, subject: Subject, *, dry_run: bool) -> Erasure:
     if not dry_run:
         with db.transaction(writes=True) as tx:
             _erase_rows(tx, subject)
+            forget_strays(tx, strays(tx))
         _compact(db)
 
     gone = tuple(f"spaces/{space.folder}/" for space in held.direct_spaces)

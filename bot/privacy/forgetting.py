@@ -1,14 +1,13 @@
 """The deletions that erasure and retention share."""
 
-import os
-import shutil
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from sqlmodel import col, delete, select
 
+from bot.repos.untrusted import entered
 from bot.store.database import Tx
-from bot.store.tables import Alarm, Task, TranscriptEntry, Turn
+from bot.store.tables import Alarm, Status, Task, TranscriptEntry, Turn
 
 
 def sessions_of(tx: Tx, task: Task) -> set[str]:
@@ -27,12 +26,20 @@ def forget_transcripts(tx: Tx, task: Task) -> None:
     task.result = task.progress = None
 
 
+def strays(tx: Tx) -> set[str]:
+    """Sessions that no turn names, as when a kill came between a first entry and its bookmark."""
+    named = select(Turn.session), select(Task.session)
+    return set(tx.connection().scalars(select(TranscriptEntry.session).except_(*named)))
+
+
+def forget_strays(tx: Tx, suspects: set[str]) -> None:
+    """Nothing tells whose words they hold. They are spared while a running turn may be about to name one."""
+    beginning = select(Task.id).where(Task.status == Status.RUNNING, col(Task.session).is_(None))
+    if suspects and not tx.exec(beginning).first():
+        tx.exec(delete(TranscriptEntry).where(col(TranscriptEntry.session).in_(suspects & strays(tx))))
+
+
 def remove_attachment(folder: Path) -> None:
     """`folder` is `<space>/attachments/<task>/<name>`. The agent may have put a link in place of any part."""
-    with ExitStack() as stack, suppress(OSError):
-        descriptor = os.open(folder.parents[2], os.O_RDONLY | os.O_DIRECTORY)
-        stack.callback(os.close, descriptor)
-        for name in folder.parts[-3:-1]:
-            descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=descriptor)
-            stack.callback(os.close, descriptor)
-        shutil.rmtree(folder.name, dir_fd=descriptor)
+    with suppress(OSError), entered(folder.parents[2], "/".join(folder.parts[-3:-1])) as parent:
+        parent.remove(folder.name)

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlmodel import col, delete, select, update
 
 from bot.domain.clock import now
-from bot.privacy.forgetting import forget_transcripts, remove_attachment
+from bot.privacy.forgetting import forget_strays, forget_transcripts, remove_attachment, strays
 from bot.store.database import Tx
 from bot.store.tables import AT_REST, Alarm, Approval, Delivery, Event, Mail, Post, Receipt, Task, Turn
 from bot.turns import tree
@@ -34,6 +34,8 @@ async def keep_pruning(station: Station) -> None:
 
 
 async def prune(station: Station, moment: datetime) -> None:
+    if sessions := await station.db.read(strays):
+        await station.db.write(forget_strays, sessions)
     manifest = station.workspace.manifest
     if not manifest.retention:
         return

@@ -11,6 +11,7 @@ from bot.domain.clock import now
 from bot.engine.scripted import Hold, Use
 from bot.privacy.retention import prune
 from bot.store.tables import Alarm, Mail, Post, Receipt, Spend, Task, TranscriptEntry
+from tests.store.databases import on_both_databases
 from tests.support import until
 
 
@@ -87,6 +88,31 @@ async def test_nothing_is_erased_while_a_task_with_their_words_is_at_work(statio
     await station.command("people", "erase", "maya", status=1)
 
     assert len(station.rows(Mail)) == 1
+
+
+@on_both_databases
+@pytest.mark.parametrize("by", ["erasure", "pruning"])
+async def test_a_transcript_that_a_kill_left_without_its_task_is_cleared_away(station, claude, by):
+    async def sessions_after_clearing():
+        if by == "erasure":
+            await station.command("people", "erase", "ada")
+        else:
+            await prune(station.live.station, now())
+        return {row.session for row in station.rows(TranscriptEntry)}
+
+    claude.will("Done.", thinking := Hold(asyncio.Event()))
+    await station.start()
+    await station.noor.says("@notes hello")
+    first_turn = await station.maya.begins("@notes think")
+    await until(lambda: len(claude.requests) == 2)
+    stray = TranscriptEntry(session="stray", branch="", entry={})
+    await station.live.station.db.write(lambda tx: tx.add(stray))
+
+    assert "stray" in await sessions_after_clearing(), "It could be the running turn's."
+    thinking.event.set()
+    await until(lambda: first_turn.replies)
+    await station.settled()
+    assert await sessions_after_clearing() == {task.session for task in station.rows(Task)}
 
 
 async def test_retention_prunes_conversations_attachments_and_drops_but_never_notes(station, claude):

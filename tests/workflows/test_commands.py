@@ -1,6 +1,6 @@
 """`command` steps, through the real engine and its sandbox."""
 
-from bot.store.tables import Event, Spend
+from bot.store.tables import Event, Spend, TranscriptEntry, Turn
 from tests.support import until
 
 AWKWARD = """it's "$(touch one)" `touch two`; touch three !! \\ * {{ 7 }}\n# $HOME é"""
@@ -75,3 +75,16 @@ async def test_a_command_that_was_cut_off_runs_again_only_once_that_is_approved(
 
     assert "☑ slow" in await crew.ends(thread)
     assert (crew.space / "count").read_text() == "ran\nran\n"
+
+
+async def test_erasing_its_speaker_erases_what_a_command_was_given_and_said(crew, station):
+    crew.write(step("echo", "echo {{ input }}"))
+    await crew.does(input="my kumquat plan")
+    assert "my kumquat plan" in str([row.entry for row in station.rows(TranscriptEntry)])
+    assert {row.session for row in station.rows(TranscriptEntry)} <= {t.session for t in station.rows(Turn)}
+    await station.stop()
+
+    await station.command("people", "erase", "ada")
+
+    assert station.rows(TranscriptEntry) == []
+    assert b"kumquat" not in (station.root / ".openstation/state/openstation.db").read_bytes()

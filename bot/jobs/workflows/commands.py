@@ -96,7 +96,12 @@ class _Host(TurnHost):
     result: Result | None = None
 
     async def began(self, bookmark: Bookmark) -> None:
-        await self.keep(_BEGUN)
+        def begin(tx: Tx) -> None:
+            task, turn = self.shift.hold(tx)
+            # It is never resumed, but erasure and retention find a transcript through its turn.
+            task.progress, turn.session = _BEGUN, bookmark.session
+
+        await self.station.db.write(begin)
 
     async def called(self, call: Call, fate: Fate, output: str) -> None:
         await super().called(call, fate, output)
