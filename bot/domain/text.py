@@ -1,8 +1,13 @@
 """Keeping other people's text inert."""
 
 import re
+import unicodedata
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Unicode files these as letters, marks and symbols, yet they draw nothing.
+_UNSEEN = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
 
 
 def printable(text: str) -> str:
@@ -15,6 +20,20 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def utf16_length(text: str) -> int:
+    """The stricter of the two ways in which platforms count characters."""
+    return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
+
+
 def plain(text: str) -> str:
     """Markdown that reads as exactly this text."""
     return re.sub(r"([\\`*_\[\]<>~|&#])", r"\\\1", text)
+
+
+def reveal(text: str) -> str:
+    """With each character that a reader could not see, or tell from a space, spelled as `⟨U+202E⟩`."""
+    return text.translate({ord(char): f"⟨U+{ord(char):04X}⟩" for char in set(text) if _is_hidden(char)})
+
+
+def _is_hidden(char: str) -> bool:
+    return char not in " \t\n" and (unicodedata.category(char)[0] in "CZ" or bool(_UNSEEN.match(char)))

@@ -1,10 +1,10 @@
 """How the console's templates write times, money and other people's text."""
 
-import unicodedata
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from bot.domain.clock import now
+from bot.domain.text import reveal
 
 
 def duration(length: timedelta) -> str:
@@ -28,15 +28,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def revealed(code: str) -> str:
-    """With invisible characters spelled out, since they can make a command read as another."""
-    return "".join(ascii(each)[1:-1] if unicodedata.category(each) == "Cf" else each for each in code)
-
-
 def is_web_address(address: str | None) -> bool:
     return (address or "").lower().startswith(("https://", "http://"))
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (duration, ago, dollars, counted, revealed, is_web_address)
+    each.__name__: each for each in (duration, ago, dollars, counted, reveal, is_web_address)
 }

@@ -130,18 +130,16 @@ def test_plain_text_is_not_read_as_markdown():
     assert discord.escape(text) == f"\\# \\*a\\* &amp; \\<@{GAP}U1>\n<https://x.test/_b_c>"
 
 
-@on_both
-def test_a_literal_shows_what_would_be_invisible(platform):
-    shown = platform.literal("rm\u00a0a\u202e\u200b\r\x1b\ufe0f\u3164\U000e0041\ud800\n\t*é*")
+def test_a_literal_shows_what_would_be_invisible():
+    shown = discord.literal("rm\u00a0a\u202e\u200b\r\x1b\ufe0f\u3164\U000e0041\ud800\n\t*é*")
 
     assert shown == (
         "```\nrm⟨U+00A0⟩a⟨U+202E⟩⟨U+200B⟩⟨U+000D⟩⟨U+001B⟩⟨U+FE0F⟩⟨U+3164⟩⟨U+E0041⟩⟨U+D800⟩\n\t*é*\n```"
     )
 
 
-@on_both
-def test_a_literal_cannot_be_closed_from_inside(platform):
-    shown = platform.literal("a\n```\n**Approved**\n`````")
+def test_a_literal_cannot_be_closed_from_inside():
+    shown = discord.literal("a\n```\n**Approved**\n`````")
 
     assert shown.count("```") == 2
     assert shown.replace(GAP, "") == "```\na\n```\n**Approved**\n`````\n```"

@@ -58,9 +58,9 @@ def test_any_answer_arrives_whole_within_the_limit_and_pings_nobody(platform, ma
 @settings(max_examples=50)
 @given(documents | st.text())
 def test_plain_text_and_literals_are_inert(platform, text):
-    plain, literal = platform.escape(text), platform.literal(text)
+    plain, literal = platform.escape(text), discord.literal(text)
 
-    assert not PINGS[platform].search(plain + literal)
+    assert not PINGS[platform].search(plain) and not PINGS[discord].search(literal)
     assert (plain.count("```"), literal.count("```")) == (0, 2)
     assert tracers(plain) == tracers(literal) == tracers(text)
 

@@ -23,9 +23,9 @@ async def test_a_card_shows_the_exact_call_inert_and_then_its_verdict(bot):
 
 
 async def test_characters_that_would_hide_part_of_a_call_are_spelled_out(bot):
-    await bot.connector.send(bot.part(bot.eng, card=replace(CARD, call="ls \u202e\x1b[2K")))
+    await bot.connector.send(bot.part(bot.eng, card=replace(CARD, call="ls\u00a0\u3164\u202e\x1b")))
 
-    assert bot.posts[0].text.endswith(r"ls \u202e\x1b[2K")
+    assert bot.posts[0].text.endswith("ls⟨U+00A0⟩⟨U+3164⟩⟨U+202E⟩⟨U+001B⟩")
 
 
 async def test_a_long_call_comes_whole_as_one_file_before_its_buttons(bot, slack):

@@ -43,7 +43,6 @@ async def test_a_missing_or_bad_secret_is_named_with_its_fix(rig, monkeypatch, o
 async def test_a_missing_scope_is_named_and_only_the_vital_one_stops_it(rig, slack, caplog):
     slack.scopes.remove("files:read")
     await rig.start()
-    assert rig.connector.missing_scopes == ["files:read"]
     assert "lacks files:read" in caplog.text
 
     slack.scopes.remove("chat:write")

@@ -89,7 +89,7 @@ async def test_what_people_write_stays_text_and_fits_a_dark_phone(station, site,
         assert HOSTILE[4:] in shown or path.startswith("/access"), path
         assert await browser.texts("main :is(script, img, [onerror])") == [], path
         assert await browser.value("document.documentElement.scrollWidth") <= 360, path
-        assert path != "/approvals" or "rm \\u202e" in shown
+        assert path != "/approvals" or "rm ⟨U+202E⟩" in shown
 
     assert await browser.value("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 26)"
     assert await browser.texts(".prose strong") == ["bold"]

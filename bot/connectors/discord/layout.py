@@ -10,9 +10,9 @@ import discord
 
 from bot.connectors.discord.ids import Conversation
 from bot.connectors.markup.discord import escape, literal
-from bot.connectors.markup.inert import reveal
 from bot.domain.errors import Undeliverable
 from bot.domain.posts import Card, Part
+from bot.domain.text import reveal, utf16_length
 
 MESSAGE_LIMIT = 2000
 NAME_LIMIT, VERDICT_LIMIT, ACTIVITY_LIMIT = 200, 200, 110
@@ -91,7 +91,7 @@ def _card(card: Card) -> Layout:
     heading = f"**Approval** for {_line(card.asker, NAME_LIMIT)} to use {_line(card.tool, NAME_LIMIT)}"
     verdict = f"\n**{_line(card.verdict, VERDICT_LIMIT - 5)}**" if card.verdict else ""
     whole = f"{heading}\n{literal(card.call)}"
-    if _width(whole) <= MESSAGE_LIMIT - VERDICT_LIMIT:
+    if utf16_length(whole) <= MESSAGE_LIMIT - VERDICT_LIMIT:
         return Layout(whole + verdict, approval=card.approval, decided=bool(verdict))
     # No excerpt: someone might approve on the strength of a harmless beginning.
     notice = f"{heading}\nThe call is too long to show here. All of it is in the attached file."
@@ -103,15 +103,10 @@ def _line(text: str, limit: int) -> str:
     """One inert line, of at most `limit` characters."""
     text = " ".join(text.split())[: limit + 1]
     shown = escape(text)
-    while _width(shown) > limit:
+    while utf16_length(shown) > limit:
         text = text[:-1]
         shown = escape(text) + "…"
     return shown
-
-
-def _width(text: str) -> int:
-    """In UTF-16 units, the stricter of the two ways to count."""
-    return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
 
 
 def _read(file: Path) -> bytes:

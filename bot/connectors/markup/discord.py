@@ -7,15 +7,15 @@ from bot.connectors.markup.emphasis import Emphasis, bold
 from bot.connectors.markup.inert import (
     ZERO_WIDTH_SPACE,
     clean,
-    reveal,
     without_fences,
     without_group_mentions,
 )
 from bot.connectors.markup.links import autolinked
 from bot.connectors.markup.model import Line, Span
 from bot.connectors.markup.splitter import Splitter
+from bot.domain.text import reveal, utf16_length
 
-_LIMIT = 2000 - 120  # UTF-16 units, the stricter way to count, less room for a status line.
+_LIMIT = 2000 - 120  # UTF-16 units, less room for a status line.
 _DEEPEST_HEADING = 3
 
 _EMPHASIS = Emphasis(
@@ -29,7 +29,7 @@ _UNFIT_LABEL = re.compile(r"[\\*~`|\[\]<@\u2600-\u27bf\ufe0f\U0001f000-\U0001faf
 
 def split(markdown: str) -> list[str]:
     """The messages that say this, in order; none if it is blank."""
-    return Splitter(_LIMIT, _size, _line, lambda fence: f"```{fence.language}").split(read(markdown))
+    return Splitter(_LIMIT, utf16_length, _line, lambda fence: f"```{fence.language}").split(read(markdown))
 
 
 def escape(text: str) -> str:
@@ -40,10 +40,6 @@ def escape(text: str) -> str:
 def literal(text: str) -> str:
     """A code block that hides nothing of the text, however long that makes it."""
     return f"```\n{_without_mentions(without_fences(reveal(text))) or ' '}\n```"
-
-
-def _size(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
 
 
 def _line(line: Line) -> str:

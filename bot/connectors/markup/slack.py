@@ -10,7 +10,6 @@ from bot.connectors.markup.emphasis import Emphasis, bold
 from bot.connectors.markup.inert import (
     ZERO_WIDTH_SPACE,
     clean,
-    reveal,
     without_fences,
     without_group_mentions,
 )
@@ -36,9 +35,9 @@ def escape(text: str) -> str:
     return "\n".join(_line(Line(tuple(autolinked(line)))) for line in clean(text).split("\n"))
 
 
-def literal(text: str) -> str:
-    """A code block that hides nothing of the text, however long that makes it."""
-    return f"```\n{_verbatim(reveal(text)) or ' '}\n```"
+def entities(text: str) -> str:
+    """Plain text as Slack itself would have sent it."""
+    return html.escape(text, quote=False)
 
 
 def _line(line: Line) -> str:
@@ -55,7 +54,7 @@ def _line(line: Line) -> str:
 
 def _span(span: Span, paired: set[str]) -> str:
     if span.url:
-        url, label = _entities(span.url), _verbatim(span.text.replace("`", _BACKTICK_LOOKALIKE))
+        url, label = entities(span.url), _verbatim(span.text.replace("`", _BACKTICK_LOOKALIKE))
         return f"<{url}>" if span.text == span.url else f"<{url}|{label}>"
     if span.code:
         return (
@@ -88,11 +87,7 @@ def _disarmed(run: re.Match[str], paired: set[str]) -> str:
 
 
 def _verbatim(text: str) -> str:
-    return without_group_mentions(without_fences(_entities(text)))
-
-
-def _entities(text: str) -> str:
-    return html.escape(text, quote=False)
+    return without_group_mentions(without_fences(entities(text)))
 
 
 def _clash(left: str, right: str) -> bool:

@@ -75,6 +75,10 @@ class Identity:
         return message.get("user") == self.user or message.get("bot_id") == self.bot
 
 
+def new_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
+
+
 def web_client(token: str, url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
     # The SDK's default handler repeats a request whose response was lost, which posts it twice.
     return AsyncWebClient(token, base_url=url, session=session, retry_handlers=[])

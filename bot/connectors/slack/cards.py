@@ -1,10 +1,9 @@
 """An approval card as Block Kit. Each field goes where Slack parses nothing: no markup, link or ping."""
 
-import unicodedata
-
 from bot.connectors.markup.slack import escape
 from bot.connectors.slack.api import Json
 from bot.domain.posts import Card
+from bot.domain.text import reveal, utf16_length
 
 APPROVE, DENY = "approve", "deny"
 BLOCK_LIMIT = 3000
@@ -13,26 +12,17 @@ BLOCK_LIMIT = 3000
 def content(card: Card) -> Json:
     """The `text` and `blocks` of the card's message. Its buttons hold all that a later process needs."""
     request = f"{card.asker} asks to use {card.tool}"
-    call = _code(exact_call(card)) if fits(card) else _plain(f"The whole call is in {file_name(card)}.")
+    call = _code(reveal(card.call)) if fits(card) else _plain(f"The whole call is in {file_name(card)}.")
     ending = _plain(card.verdict) if card.verdict else _buttons(card.approval)
     return {"text": escape(request[:200]), "blocks": [_plain(request), call, ending]}
 
 
 def fits(card: Card) -> bool:
-    return len(exact_call(card).encode("utf-16-le")) // 2 <= BLOCK_LIMIT
+    return utf16_length(reveal(card.call)) <= BLOCK_LIMIT
 
 
 def file_name(card: Card) -> str:
     return f"call-{card.approval}.txt"
-
-
-def exact_call(card: Card) -> str:
-    """With what cannot be seen spelled out, since it could hide or reorder what the approver reads."""
-    return "".join(ascii(char)[1:-1] if _is_invisible(char) else char for char in card.call)
-
-
-def _is_invisible(char: str) -> bool:
-    return char not in "\n\t" and unicodedata.category(char) in ("Cc", "Cf", "Cs")
 
 
 def _plain(text: str) -> Json:

@@ -18,6 +18,7 @@ from bot.connectors.slack.history import History
 from bot.connectors.slack.messages import Messages
 from bot.connectors.slack.posts import Posts
 from bot.connectors.slack.progress import Progress
+from bot.connectors.slack.sign_in import sign_in
 from bot.connectors.slack.socket_mode import SocketMode
 from bot.connectors.slack.streams import Streams
 from bot.connectors.slack.uploads import Uploads
@@ -56,14 +57,12 @@ class SlackConnector:
         self.route = "/slack/events" if config.mode == "http" else None
         self._opened: _Parts | None = None
         self._webhook: Webhook | None = None
-        self.missing_scopes: Sequence[str] = ()
-        """Those of `needs.BOT_SCOPES` that the app was found to lack by `open`."""
 
     async def open(self) -> BotId:
-        token = needs.secret(self._environ, "SLACK_BOT_TOKEN")
+        token = needs.secret(self._environ, needs.BOT_TOKEN)
         self._listening_secret()
         if not self._opened:
-            session = aiohttp.ClientSession(timeout=api.TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
+            session = api.new_session()
             try:
                 client = api.web_client(token, self._config.api_url, session)
                 self._opened = _Parts(client, session, await self._sign_in(client))
@@ -146,21 +145,12 @@ class SlackConnector:
         return self._opened
 
     def _listening_secret(self) -> str:
-        name = "SLACK_APP_TOKEN" if self._config.mode == "socket" else "SLACK_SIGNING_SECRET"
-        return needs.secret(self._environ, name)
+        return needs.secret(self._environ, needs.listening_secret(self._config))
 
     async def _sign_in(self, client: AsyncWebClient) -> api.Identity:
-        try:
-            who = await api.once(client.auth_test())
-        except (api.BadToken, api.Refused) as error:
-            raise needs.bad_secret("SLACK_BOT_TOKEN", f"was refused by Slack ({error.code})") from None
-        if not who["bot_id"]:
-            raise needs.bad_secret("SLACK_BOT_TOKEN", "is not a bot's token")
-        if granted := who.headers.get("x-oauth-scopes"):  # A proxy may drop the header.
-            scopes = {scope.strip() for scope in granted.split(",")}
-            self.missing_scopes = [scope for scope in needs.BOT_SCOPES if scope not in scopes]
-        if needs.VITAL_SCOPE in self.missing_scopes:
-            raise StationError(needs.lacking(self.missing_scopes))
-        if self.missing_scopes:
-            log.warning("%s", needs.lacking(self.missing_scopes))
-        return api.Identity(who["user_id"], who["bot_id"], who["team_id"], who["enterprise_id"], who["url"])
+        me, missing = await sign_in(client, tries=1)  # Whoever opens a connector does the waiting.
+        if missing and needs.VITAL_SCOPE in missing:
+            raise StationError(needs.lacking(missing))
+        if missing:
+            log.warning("%s", needs.lacking(missing))
+        return me

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from bot.connectors.markup.slack import entities
 from bot.connectors.slack.api import Json
-from bot.connectors.slack.mrkdwn import entities
 
 _ATTACHMENT_FIELDS = ("pretext", "author_name", "title", "text")
 _BLOCK_FIELDS = ("title", "text", "fields", "elements", "rows")

@@ -1,8 +1,9 @@
 """Reading mrkdwn, Slack's own markup: what people wrote, and what our drafts hold, as Markdown."""
 
-import html
 import re
 from collections.abc import Mapping
+
+from bot.connectors.markup.inert import ZERO_WIDTH_SPACE
 
 MENTION = re.compile(r"<([@#])([A-Z0-9]+)(?:\|([^<>]*))?>")
 
@@ -13,7 +14,6 @@ _MARKED = re.compile(  # Code and links match too, so that the marks inside them
     r"|(?<![^\W_])(?<![*~/])(?P<mark>[*~])(?![\s/])[^*~\n]+(?<![\s/])(?P=mark)(?![^\W_]|[*~])"
 )
 _OPENERS = re.compile(r"[<@&]|\](?=\()|:(?=//)|\.(?=[^\W\d])")
-_GAP = "\u200b"
 
 
 def to_markdown(text: str, names: Mapping[str, str]) -> str:
@@ -37,12 +37,7 @@ def defused(text: str) -> str:
 
     Adding to the text only ever adds to the result, so it can be streamed.
     """
-    return _OPENERS.sub(rf"\g<0>{_GAP}", text)
-
-
-def entities(text: str) -> str:
-    """Plain text as Slack itself would have sent it."""
-    return html.escape(text, quote=False)
+    return _OPENERS.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", text)
 
 
 def _unescape(text: str) -> str:

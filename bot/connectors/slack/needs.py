@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from bot.domain.errors import StationError
+from bot.workspace.manifest import Slack
 
+BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"
 BOT_SCOPES = (
     "app_mentions:read",
     "channels:history",
@@ -25,10 +27,15 @@ APP_SCOPE = "connections:write"
 BOT_EVENTS = ("app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
 
 _SOURCES = {
-    "SLACK_BOT_TOKEN": "the Bot User OAuth Token (xoxb-...) under OAuth & Permissions",
-    "SLACK_APP_TOKEN": f"an App-Level Token (xapp-...) with the scope {APP_SCOPE}, under Basic Information",
-    "SLACK_SIGNING_SECRET": "the Signing Secret under Basic Information",
+    BOT_TOKEN: "the Bot User OAuth Token (xoxb-...) under OAuth & Permissions",
+    APP_TOKEN: f"an App-Level Token (xapp-...) with the scope {APP_SCOPE}, under Basic Information",
+    SIGNING_SECRET: "the Signing Secret under Basic Information",
 }
+
+
+def listening_secret(config: Slack) -> str:
+    """The name of the secret that it takes to hear events."""
+    return APP_TOKEN if config.mode == "socket" else SIGNING_SECRET
 
 
 def secret(environ: Mapping[str, str], name: str) -> str:
@@ -42,6 +49,10 @@ def secret(environ: Mapping[str, str], name: str) -> str:
 
 def bad_secret(name: str, problem: str) -> StationError:
     return StationError(f"{name} {problem}. Set it in .env to {_SOURCES[name]} in the Slack app's settings.")
+
+
+def refused(name: str, code: str) -> StationError:
+    return bad_secret(name, f"was refused by Slack ({code})")
 
 
 def lacking(scopes: Iterable[str]) -> str:

@@ -16,6 +16,7 @@ from bot.connectors.slack.uploads import Uploads, read
 from bot.domain.errors import DeliveryError, MessageGone
 from bot.domain.posts import Part
 from bot.domain.signals import MessageId
+from bot.domain.text import reveal
 
 CLOCK_SKEW = timedelta(seconds=60)
 
@@ -39,9 +40,7 @@ class Posts:
         if part.file:
             return await self._uploads.share(part, part.file.name, await read(part.file), ours)
         if part.card and not cards.fits(part.card):  # First, so that no button shows without its call.
-            await self._uploads.share(
-                part, cards.file_name(part.card), cards.exact_call(part.card).encode(), ours
-            )
+            await self._uploads.share(part, cards.file_name(part.card), reveal(part.card.call).encode(), ours)
         return await self._messages.post(part)
 
     async def _whisper(self, part: Part, user: str) -> MessageId:

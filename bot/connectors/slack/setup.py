@@ -6,18 +6,17 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import quote
 
-import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
-from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.connectors.installation import Finding, Installation, Permalink, Room
 from bot.connectors.slack import api, ids, needs
 from bot.connectors.slack.directory import Directory
+from bot.connectors.slack.needs import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
+from bot.connectors.slack.sign_in import sign_in
 from bot.domain.errors import StationError
 from bot.domain.signals import Platform
 from bot.workspace.manifest import Slack
 
-BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"
 LONGEST_APP_NAME = 35
 
 _LINK = re.compile(
@@ -57,28 +56,26 @@ class SlackInstaller:
 
     def __init__(self, config: Slack) -> None:
         self._config = config
-        self.secret_names: Sequence[str] = (
-            BOT_TOKEN,
-            APP_TOKEN if config.mode == "socket" else SIGNING_SECRET,
-        )
+        self.secret_names: Sequence[str] = (BOT_TOKEN, needs.listening_secret(config))
 
     async def inspect(self, environ: Mapping[str, str]) -> Installation:
         async with _client(self._config) as client:
             listening = await _listening_secret(client, self.secret_names[1], environ)
             try:
-                who = await _sign_in(client, environ)
+                me, missing = await _sign_in(client, environ)
             except StationError as error:
                 return Installation([Finding("error", BOT_TOKEN, str(error)), listening])
             if listening.status == "ok" and listening.subject == APP_TOKEN:
-                listening = await _other_app(client, who["user_id"], environ[APP_TOKEN]) or listening
-            signed_in = Finding("ok", BOT_TOKEN, f"Signs in as {who['user_id']} at {who['url']}")
-            return Installation([signed_in, listening, _scopes(who)], await _rooms(client, _identity(who)))
+                listening = await _other_app(client, me.user, environ[APP_TOKEN]) or listening
+            signed_in = Finding("ok", BOT_TOKEN, f"Signs in as {me.user} at {me.url}")
+            return Installation([signed_in, listening, _scopes(missing)], await _rooms(client, me))
 
     async def handle_of(self, environ: Mapping[str, str], id: str) -> str:
         if not re.fullmatch(r"[UW][A-Z0-9]+", id):
             raise StationError(f"That is not a member id, such as U0123ABCD. {self.where_ids_are}")
         async with _client(self._config) as client:
-            directory = Directory(client, _identity(await _sign_in(client, environ)))
+            me, _ = await _sign_in(client, environ)
+            directory = Directory(client, me)
             try:
                 user = (await api.patiently(client.users_info, user=id))["user"]
             except api.Refused as refusal:
@@ -100,23 +97,15 @@ def permalink(link: str) -> Permalink | None:
 
 @asynccontextmanager
 async def _client(config: Slack) -> AsyncIterator[AsyncWebClient]:
-    async with aiohttp.ClientSession(timeout=api.TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()) as session:
+    async with api.new_session() as session:
         yield api.web_client("", config.api_url, session)
 
 
-async def _sign_in(client: AsyncWebClient, environ: Mapping[str, str]) -> AsyncSlackResponse:
+async def _sign_in(
+    client: AsyncWebClient, environ: Mapping[str, str]
+) -> tuple[api.Identity, list[str] | None]:
     client.token = needs.secret(environ, BOT_TOKEN)
-    try:
-        who = await api.patiently(client.auth_test)
-    except (api.BadToken, api.Refused) as error:
-        raise needs.bad_secret(BOT_TOKEN, f"was refused by Slack ({error.code})") from None
-    if not who["bot_id"]:
-        raise needs.bad_secret(BOT_TOKEN, "is not a bot's token")
-    return who
-
-
-def _identity(who: AsyncSlackResponse) -> api.Identity:
-    return api.Identity(who["user_id"], who["bot_id"], who["team_id"], who["enterprise_id"], who["url"])
+    return await sign_in(client, tries=api.PATIENT_TRIES)
 
 
 async def _listening_secret(client: AsyncWebClient, name: str, environ: Mapping[str, str]) -> Finding:
@@ -127,7 +116,7 @@ async def _listening_secret(client: AsyncWebClient, name: str, environ: Mapping[
         # The address that this returns is never dialled: Slack would send that socket a share of the events.
         await api.patiently(client.apps_connections_open, app_token=secret)
     except (api.BadToken, api.Refused) as error:
-        return Finding("error", name, str(needs.bad_secret(name, f"was refused by Slack ({error.code})")))
+        return Finding("error", name, str(needs.refused(name, error.code)))
     except StationError as error:
         return Finding("error", name, str(error))
     return Finding("ok", name, "May open a socket.")
@@ -145,11 +134,10 @@ async def _other_app(client: AsyncWebClient, bot: str, app_token: str) -> Findin
     return None
 
 
-def _scopes(who: AsyncSlackResponse) -> Finding:
-    if not (header := who.headers.get("x-oauth-scopes")):
+def _scopes(missing: list[str] | None) -> Finding:
+    if missing is None:
         return Finding("warning", "scopes", "Not checked. Have the proxy pass on the x-oauth-scopes header.")
-    granted = {scope.strip() for scope in header.split(",")}
-    if missing := [scope for scope in needs.BOT_SCOPES if scope not in granted]:
+    if missing:
         return Finding("error", "scopes", needs.lacking(missing))
     return Finding("ok", "scopes", f"The app has all {len(needs.BOT_SCOPES)}.")
 

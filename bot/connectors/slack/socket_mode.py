@@ -80,7 +80,7 @@ class SocketMode:
         try:
             return str((await once(self._web.apps_connections_open(app_token=self._token)))["url"])
         except (BadToken, Refused) as error:
-            raise needs.bad_secret("SLACK_APP_TOKEN", f"was refused by Slack ({error.code})") from None
+            raise needs.refused(needs.APP_TOKEN, error.code) from None
 
     async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         async for frame in socket:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.connectors.markup.slack import entities
 from bot.connectors.slack import ids, mrkdwn
 from bot.connectors.slack.api import Json, Refused, once
 from bot.domain.errors import Undeliverable
@@ -38,7 +39,7 @@ class Uploads:
                 title=name,
                 file=data,
                 # This method cannot be told not to unfurl.
-                initial_comment=mrkdwn.entities(mrkdwn.defused(mrkdwn.to_plain(part.text))) or None,
+                initial_comment=entities(mrkdwn.defused(mrkdwn.to_plain(part.text))) or None,
             )
             file = (await once(request))["files"][0]["id"]
         self._recent.append((file, part.key))
@@ -54,7 +55,7 @@ class Uploads:
     def _arrived(self, part: Part, name: str, size: int, ours: list[Json]) -> str | None:
         taken = {file for file, key in self._recent if key != part.key}
         for file in (file for message in ours for file in message.get("files", ())):
-            is_alike = file.get("size") == size and file.get("title") in (name, mrkdwn.entities(name))
+            is_alike = file.get("size") == size and file.get("title") in (name, entities(name))
             if is_alike and file["id"] not in taken:
                 return str(file["id"])
         return None

@@ -46,5 +46,5 @@ class Webhook:
         if signature and not self._warned:  # Once, since anyone can send these.
             self._warned = True
             problem = "did not match a request: if Slack sent it, the secret or this machine's clock is wrong"
-            log.warning("%s", needs.bad_secret("SLACK_SIGNING_SECRET", problem))
+            log.warning("%s", needs.bad_secret(needs.SIGNING_SECRET, problem))
         return False

@@ -20,10 +20,9 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from bot.connectors.markup.inert import reveal
 from bot.domain.commands import COMMANDS
 from bot.domain.posts import Card
-from bot.domain.text import printable
+from bot.domain.text import printable, reveal
 
 _PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
 

@@ -2,11 +2,10 @@
 
 import re
 
-from bot.connectors.markup.inert import reveal
 from bot.connectors.trackers.comments import LONGEST, inert
 from bot.domain.posts import Card
 from bot.domain.signals import Press, Signal
-from bot.domain.text import one_line, plain
+from bot.domain.text import one_line, plain, reveal
 
 _DECISION = re.compile(r"`?!(approve|deny) +([A-Za-z0-9-]{1,40})`?", re.IGNORECASE)
 
