@@ -5,6 +5,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def moment(stamp: str) -> datetime:
+    """From ISO 8601, as web APIs write it."""
+    return datetime.fromisoformat(stamp)
+
+
 def back_off(failures: int, *, first: float, longest: float) -> float:
     """Seconds to wait after this many failures in a row."""
     return float(min(first * 2 ** min(failures - 1, 20), longest))

@@ -34,9 +34,8 @@ class History:
             torn = size and not tail.endswith(b"\n")
             file.write((b"\n" if torn else b"") + line.encode())
             file.flush()
-            if (
-                size or version.by
-            ):  # Otherwise it is a first sight, perhaps one of thousands, of a file on disk.
+            # Not for a first sight, perhaps one of thousands, of a file that is on disk anyway.
+            if size or version.by:
                 os.fsync(file.fileno())
 
     def versions(self, path: str) -> list[Version]:

@@ -77,7 +77,7 @@ class Search:
 
                 self._meaning = Meaning()
             except ImportError as error:
-                log.warning("Searching by words alone: %s. Run: pip install 'openstation[semantic]'", error)
+                log.warning("Searching by words alone: %s. In the clone: pip install '.[semantic]'", error)
             except Exception as error:  # The hub, the tokenizer and ONNX each have errors of their own.
                 log.warning("Searching by words alone, as the models could not be loaded: %s", error)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 
-from bot.domain.signals import Addressee, Author, Platform, Signal
+from bot.domain.signals import PLATFORMS, Addressee, Author, Platform, Signal
 from bot.policy.model import Location, Speaker
 from bot.policy.names import require
 from bot.policy.places import GUEST, REPL, canonical
@@ -97,6 +97,15 @@ def wants_answer(reply_mode: str, signal: Signal, *, in_conversation: bool) -> b
 
 def role_map(workspace: Workspace, platform: Platform) -> Mapping[str, str]:
     return {} if platform == REPL else getattr(workspace.manifest, platform).roles
+
+
+def known_roles(workspace: Workspace) -> set[str]:
+    """Those that have a profile, or that anyone holds."""
+    return {
+        *workspace.profiles,
+        *(role for person in workspace.people.values() for role in person.roles or ()),
+        *(role for platform in PLATFORMS for role in role_map(workspace, platform).values()),
+    }
 
 
 def people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.domain.signals import PLATFORMS, Platform
-from bot.policy.admission import at_keyboard, people_on, role_map, roles_of
+from bot.policy.admission import at_keyboard, known_roles, people_on, role_map, roles_of
 from bot.policy.model import Speaker
 from bot.policy.places import REPL, places_on
 from bot.workspace.model import Workspace
@@ -23,7 +23,7 @@ class Audience:
 
 def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
     """Roles come first, since what they gain need not be said again of each holder."""
-    for role in sorted({role for workspace in versions for role in _roles(workspace)}):
+    for role in sorted({role for workspace in versions for role in known_roles(workspace)}):
         speaker = Speaker(f"{REPL}:{role}", role, roles=frozenset({role}))
         yield Audience(role if role.endswith("s") else f"{role}s", (speaker, speaker), role=role)
 
@@ -42,14 +42,6 @@ def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
             )
             new = at_keyboard(after, role="member", person=name, name=name)
             yield Audience(name, (old, new))
-
-
-def _roles(workspace: Workspace) -> Iterator[str]:
-    yield from workspace.profiles
-    for platform in PLATFORMS:
-        yield from role_map(workspace, platform).values()
-    for person in workspace.people.values():
-        yield from person.roles or ()
 
 
 def _on_platform(versions: Versions, platform: Platform) -> Iterator[Audience]:

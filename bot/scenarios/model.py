@@ -1,7 +1,6 @@
 """What a scenario claims, and what came of trying it."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -10,22 +9,9 @@ from pydantic import BeforeValidator, Field
 
 from bot.domain.text import one_line
 from bot.workspace.manifest import Strict
-from bot.workspace.scalars import Bare, Explicit, Flag, Section, Text, is_blank
+from bot.workspace.scalars import Explicit, Flag, Section, Text, as_json, is_blank
 
-_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _as_json(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_json, value))
-    if isinstance(value, Bare):
-        return json.loads(value) if _LITERAL.fullmatch(value) else str(value)
-    return value
-
-
-Input = Annotated[Mapping[str, Any], BeforeValidator(lambda it: {} if is_blank(it) else _as_json(it))]
+Input = Annotated[Mapping[str, Any], BeforeValidator(lambda it: {} if is_blank(it) else as_json(it))]
 
 
 class Attempt(Strict):

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from bot.domain.signals import PLATFORMS
-from bot.policy.admission import role_map
+from bot.policy.admission import known_roles
 from bot.policy.tools import pattern_of
 from bot.scenarios.model import Setting
 from bot.workspace import Workspace
@@ -20,7 +19,7 @@ def name_faults(workspace: Workspace, setting: Setting) -> Iterator[tuple[str, s
     manifest, role = workspace.manifest, setting.role if "role" in setting.model_fields_set else None
     declare = f"Declare it in {MANIFEST}."
     for key, kind, name, known, fix in (
-        ("as", "role", role, _roles(workspace), f"Write {PROFILES}/{role}.md."),
+        ("as", "role", role, known_roles(workspace), f"Write {PROFILES}/{role}.md."),
         ("person", "person", setting.person, workspace.people, f"Add them to {PEOPLE}."),
         ("channel", "channel", setting.channel, manifest.channels, declare),
         *((f"notes.{space}", "space", space, manifest.spaces, declare) for space in setting.notes),
@@ -55,14 +54,6 @@ def prefix_of(server: str) -> str:
 
 def _servers(workspace: Workspace) -> list[str]:
     return [*workspace.mcp_servers, *(name for it in workspace.charters.values() for name in it.mcp_servers)]
-
-
-def _roles(workspace: Workspace) -> set[str]:
-    return {
-        *workspace.profiles,
-        *(role for person in workspace.people.values() for role in person.roles or ()),
-        *(role for platform in PLATFORMS for role in role_map(workspace, platform).values()),
-    }
 
 
 def _unknown(kind: str, name: str, known: Collection[str], fix: str) -> str:

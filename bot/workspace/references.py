@@ -57,9 +57,8 @@ def check_references(files: Files, manifest: Manifest, people: Mapping[str, Pers
         "providers": ("agents.provider",),
     }.items():
         for use in uses(*fields):
-            if (
-                f"{section}.{use.name}" not in document.lines
-            ):  # One that is there but faulty is reported already.
+            # One that is there but faulty is reported already.
+            if f"{section}.{use.name}" not in document.lines:
                 _require(use, getattr(manifest, section), f"There is no {use.name!r} under {section}.")
     for use in uses("agents.channels"):
         if use.name not in manifest.channels:

@@ -1,5 +1,6 @@
 """The types of the values in our YAML files. Each decides for itself what an unquoted word means."""
 
+import json
 import re
 import zoneinfo
 from collections.abc import Callable, Mapping
@@ -20,6 +21,19 @@ class Bare(str):
 
 def is_blank(value: object) -> bool:
     return isinstance(value, Bare) and value in ("", "~", "null", "Null", "NULL")
+
+
+def as_json(value: Any) -> Any:
+    """For a value with no schema of ours. Only what JSON would read so becomes a number, a flag or null."""
+    if isinstance(value, dict):
+        return {name: as_json(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_json, value))
+    if not isinstance(value, Bare):
+        return value
+    if re.fullmatch(r"(?i)true|false|-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?", value, re.ASCII):
+        return json.loads(value.lower())
+    return None if is_blank(value) else str(value)
 
 
 def _text(value: Any) -> Any:

@@ -39,9 +39,8 @@ def parse_yaml(document: Document, text: str | None = None) -> Any:
     try:
         return _Builder(document, yaml.parse(text, Loader)).build()
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in (
-            error.problem or ""
-        ):  # The scanner looks ahead, and may reach its limit first.
+        # The scanner looks ahead, and may reach its limit first.
+        if "nesting depth" in (error.problem or ""):
             check_limits(error.problem_mark.line + 1 if error.problem_mark else 1, depth=MAX_DEPTH + 1)
         raise _explain(error, document) from error
     except yaml.reader.ReaderError as error:

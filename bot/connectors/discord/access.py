@@ -1,5 +1,7 @@
 """What the bot asks of Discord: its token, its intents and its permissions."""
 
+from collections.abc import Mapping
+
 import discord
 
 TOKEN_VARIABLE = "DISCORD_BOT_TOKEN"
@@ -24,3 +26,7 @@ BAD_TOKEN = (
     f"Discord rejected {TOKEN_VARIABLE}. Press Reset Token on {_BOT_PAGE}, and put the new one in .env."
 )
 NO_INTENT = f"Discord does not let the bot read messages. Turn on Message Content Intent on {_BOT_PAGE}."
+
+
+def token_in(environ: Mapping[str, str]) -> str:
+    return environ.get(TOKEN_VARIABLE, "").strip().removeprefix("Bot ")

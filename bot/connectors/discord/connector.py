@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager
 
 from discord import Object
 
-from bot.connectors.discord.access import TOKEN_VARIABLE
+from bot.connectors.discord.access import token_in
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory
 from bot.connectors.discord.downloads import download
@@ -32,7 +32,7 @@ class DiscordConnector:
 
     def __init__(self, config: Discord, environ: Mapping[str, str]) -> None:
         self._config = config
-        self._token = environ.get(TOKEN_VARIABLE, "").strip().removeprefix("Bot ")
+        self._token = token_in(environ)
         self._client = Client()
         self._directory = Directory(self._client, frozenset(map(int, filter(str.isdecimal, config.roles))))
         self._sender = Sender(self._client, self._directory)

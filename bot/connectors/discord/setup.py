@@ -86,9 +86,7 @@ def permalink(link: str) -> Permalink | None:
 async def _client(config: Discord, environ: Mapping[str, str]) -> AsyncIterator[Client]:
     client = Client()
     try:
-        await client.sign_in(
-            environ.get(access.TOKEN_VARIABLE, "").strip().removeprefix("Bot "), config.api_url
-        )
+        await client.sign_in(access.token_in(environ), config.api_url)
         yield client
     finally:
         await client.sign_out()

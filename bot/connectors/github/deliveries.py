@@ -9,8 +9,8 @@ from gidgethub.sansio import Event
 from bot.connectors.github.api import Api, Json
 from bot.connectors.github.ids import Thread, place_of
 from bot.connectors.github.people import People
-from bot.connectors.github.signals import Signals, moment
-from bot.domain.clock import now
+from bot.connectors.github.signals import Signals
+from bot.domain.clock import moment, now
 from bot.domain.errors import Undeliverable
 from bot.domain.signals import Addressee, Author, MessageId, Signal, ThreadId
 from bot.domain.text import one_line

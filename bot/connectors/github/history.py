@@ -10,7 +10,8 @@ from itertools import takewhile
 from bot.connectors.github.api import Api, Json
 from bot.connectors.github.ids import Thread, place_of
 from bot.connectors.github.people import People
-from bot.connectors.github.signals import Signals, lines_under_review, moment
+from bot.connectors.github.signals import Signals, lines_under_review
+from bot.domain.clock import moment
 from bot.domain.connector import Gap
 from bot.domain.errors import Undeliverable
 from bot.domain.signals import Addressee, MessageId, Signal

@@ -1,20 +1,17 @@
 """Issues, comments, reviews and assignments as signals: the same from a webhook as from the API."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from bot.connectors.github.api import Json
 from bot.connectors.github.ids import Thread
 from bot.connectors.github.keys import unmarked
 from bot.connectors.trackers.mentions import addressed
+from bot.domain.clock import moment
 from bot.domain.signals import Addressee, Author, MessageId, Place, Signal
 
 _HUNK_LINES = 8
 _TOGETHER = timedelta(seconds=5)
-
-
-def moment(stamp: str) -> datetime:
-    return datetime.fromisoformat(stamp)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from bot.connectors.linear.api import Json
 from bot.connectors.linear.history import History
-from bot.connectors.linear.signals import moment, place_of
+from bot.connectors.linear.signals import place_of
 from bot.connectors.trackers.mentions import UNKNOWN
+from bot.domain.clock import moment
 from bot.domain.signals import Addressee, Author, MessageId, Signal, ThreadId
 from bot.domain.text import one_line
 

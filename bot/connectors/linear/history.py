@@ -7,8 +7,9 @@ from datetime import datetime
 
 from bot.connectors.linear import queries
 from bot.connectors.linear.api import Api, Json
-from bot.connectors.linear.signals import Signals, moment, place_of
+from bot.connectors.linear.signals import Signals, place_of
 from bot.connectors.trackers.mentions import UNKNOWN
+from bot.domain.clock import moment
 from bot.domain.connector import Gap
 from bot.domain.errors import Undeliverable
 from bot.domain.signals import Addressee, Author, Signal

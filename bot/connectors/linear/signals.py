@@ -6,15 +6,12 @@ from datetime import datetime
 
 from bot.connectors.linear.api import Json
 from bot.connectors.trackers.mentions import UNKNOWN, addressed
+from bot.domain.clock import moment
 from bot.domain.signals import Addressee, Author, MessageId, Place, Signal, ThreadId
 
 # A mention comes as `@name`, or as the address of a profile: bare, or as a link's target.
 _ADDRESS = r"https://linear\.app/[\w-]+/profiles/([\w-]+(?:\.[\w-]+)*)"
 _PROFILE = re.compile(rf"\[[^\[\]]{{0,200}}\]\(<?{_ADDRESS}>?\)|{_ADDRESS}")
-
-
-def moment(stamp: str) -> datetime:
-    return datetime.fromisoformat(stamp)
 
 
 def place_of(issue: Json) -> Place:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.workspace.manifest import Strict
-from bot.workspace.scalars import Bare, Count, Dollars, Flag, Names, Section, Text, is_blank
+from bot.workspace.scalars import Count, Dollars, Flag, Names, Section, Text, as_json
 
 WORKFLOWS = ".openstation/workflows"
 MOST_STEPS = 50
@@ -18,21 +18,9 @@ def _id(value: str) -> str:
     return value
 
 
-def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _as_json(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_json, value))
-    if not isinstance(value, Bare):
-        return value
-    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]{1,15})?", value):
-        return float(value) if "." in value else int(value)
-    return None if is_blank(value) else {"true": True, "false": False}.get(value.lower(), str(value))
-
-
 Id = Annotated[Text, AfterValidator(_id)]
 Template = Annotated[Text, Field(max_length=20_000)]
-Schema = Annotated[dict[str, Any], BeforeValidator(_as_json)]
+Schema = Annotated[dict[str, Any], BeforeValidator(as_json)]
 
 
 class Review(Strict):
