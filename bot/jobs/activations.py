@@ -85,9 +85,8 @@ def activate(
     task = daemon_task(station, daemon, venue, TaskKind.ACTIVATION, key, cause)
     previous = _forerunner(tx, task)
     if previous and previous.result and len(previous.contributors) <= MOST_REMEMBERED:
-        task.contributors = (
-            previous.contributors
-        )  # Their words may be in its result, so they narrow this too.
+        # Their words may be in its result, so they narrow this too.
+        task.contributors = previous.contributors
     text = _briefing(station.workspace.daemons[daemon], cause, previous, quotes=bool(task.contributors))
     task.signal = triggers[0].id if triggers else task.signal
     tx.add_all(

@@ -114,15 +114,11 @@ class Task(SQLModel, table=True):
     route: str  # Why this agent.
     status: Status = choice(Status, default=Status.IDLE, index=True)
     contributors: tuple[Author, ...] = column(Document(tuple[Author, ...]), default=())
-    unread_since: datetime | None = column(
-        Moment, default=None
-    )  # The thread holds words that the task lacks.
+    unread_since: datetime | None = column(Moment, default=None)  # The thread has words that the task lacks.
     held_for: str | None = Field(default=None, index=True)  # The account whose other turns it waits for.
     parent: str | None = Field(default=None, index=True)
     root: str = Field(index=True)
-    lineage: tuple[str, ...] = column(
-        Document(tuple[str, ...]), default=()
-    )  # Its ancestors' agents, root first.
+    lineage: tuple[str, ...] = column(Document(tuple[str, ...]), default=())  # Ancestors' agents, root first.
     awaited: tuple[str, ...] = column(Document(tuple[str, ...]), default=())  # Children that it sleeps for.
     reports: bool = True  # Its parent wants to hear how it ends.
     daemon: str | None = Field(default=None, index=True)

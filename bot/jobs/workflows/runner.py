@@ -43,9 +43,8 @@ def close(tx: Tx, task: Task) -> None:
 def _advance(tx: Tx, run: Run, site: Site) -> State:
     station, (task, turn) = run.station, run.shift.hold(tx)
     state = State.of(task)
-    hand_over(
-        tx, task, turn, waiting_mail(tx, task)
-    )  # Mail only wakes it: the news is in its children's rows.
+    # Mail only wakes it: the news is in its children's rows.
+    hand_over(tx, task, turn, waiting_mail(tx, task))
     if turn.stop:
         end(tx, station, task, turn, Ending.STOPPED, status=Status.STOPPED)
         return state
