@@ -27,6 +27,8 @@ CAUSES = (
     (r"[\[ ,]@", "A value cannot start with an unquoted @. Leave it out, or quote the value."),
     (r"[“”]", CURLY_QUOTES),
 )
+# The parser notices these only further down.
+EARLIER_CAUSES = ((r"[^#[]*\[([^]]*[, ])?#\S", UNQUOTED_HASH), (r"[^#:]*:\xa0", NO_BREAK_SPACES))
 
 
 class BadSyntax(Unreadable):
@@ -54,9 +56,10 @@ def _explain(error: yaml.MarkedYAMLError, document: Document) -> BadSyntax:
         for pattern, cause in CAUSES:
             if re.search(pattern, document.source(line)):
                 return BadSyntax(cause, line)
-    for line in range(lines[0], 0, -1):  # A comment that swallows a bracket is only noticed further down.
-        if re.match(r"[^#[]*\[([^]]*[, ])?#\S", document.source(line)):
-            return BadSyntax(UNQUOTED_HASH, line)
+    for line in range(lines[0], 0, -1):
+        for pattern, cause in EARLIER_CAUSES:
+            if re.match(pattern, document.source(line)):
+                return BadSyntax(cause, line)
     problem = f"{error.problem} {error.context} from line {lines[-1]}" if error.context else error.problem
     return BadSyntax(
         f"Not valid YAML: {problem}. Check the indentation, colons, quotes and brackets.", lines[0]

@@ -220,6 +220,21 @@ async def test_a_reminder_has_its_askers_authority_as_it_is_then(station, claude
     assert (len(claude.requests), len(station.rows(Alarm))) == ((2, 0) if change == "blocked" else (4, 1))
 
 
+async def test_a_reminder_does_not_bring_its_conversation_into_another_space(station, claude):
+    claude.will(reminds(text="The password is swordfish", cron="0 9 1 1 *"), "I will.")
+    await station.start()
+    thread = await station.maya.says("@notes remind me")
+
+    station.manifest["spaces"]["eng"]["channels"].remove("eng")
+    station.manifest["spaces"]["community"]["channels"].append("eng")
+    await station.restart()
+    await comes_due(station)
+    await station.settled()
+
+    assert len(claude.requests) == 2
+    assert "swordfish" not in str(thread.replies)
+
+
 def watching(request):
     """Every signal matches, and an activation repeats what it was started by."""
     if "Conditions:" in request.last:

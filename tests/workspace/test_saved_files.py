@@ -81,6 +81,7 @@ def test_anchors_and_merges_work_and_point_at_where_they_were_written(folder):
     [
         ("\tslack: C1", "tab"),
         ("\xa0\xa0\xa0\xa0slack: C1", "no-break"),
+        ("    slack:\xa0 C1  # Staff.\n    reply: always", "no-break"),
         ("```", "Markdown fence"),
         ("    slack: #eng", '"#eng"'),
         ("    slack: [#eng]", '"#eng"'),
