@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from bot.domain.signals import BotId, Place, Press, Signal
 from bot.intake import refusals
@@ -31,11 +32,15 @@ class Intake:
         self.bot = bot
         self.is_connected = False
         self.reconnected = asyncio.Event()  # Set until a catch-up has begun.
+        self._arriving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # By author.
 
     async def accept(self, signal: Signal) -> None:
         if signal.author.is_self or self._is_left_to_another_process(signal):
             return
-        if asked := await self.station.db.write(self._take_in, tidy(signal, self.station.secrets)):
+        # One of each author's at a time, so that a flood cannot fill the line for the database.
+        async with self._arriving.setdefault(signal.author.id, asyncio.Lock()):
+            asked = await self.station.db.write(self._take_in, tidy(signal, self.station.secrets))
+        if asked:
             # The receipt comes with the answer, so a command that a kill cuts off is run again.
             await self.station.db.write(self._answer, asked, await Commands(self.station, asked).run())
 

@@ -7,9 +7,11 @@ from bot.domain.signals import BotId, Signal
 from bot.policy.model import Location
 from bot.policy.selection import route
 from bot.store.database import Tx
-from bot.store.tables import Mail, MailKind, Task, new_id
+from bot.store.tables import AT_REST, Mail, MailKind, Status, Task, new_id
 from bot.turns import control
-from bot.turns.mailbox import deliver
+from bot.turns.lifecycle import has_their_share
+from bot.turns.mailbox import deliver, set_status
+from bot.turns.standing import speaker_of
 from bot.turns.station import Station
 
 _THE_BEGINNING = datetime.fromtimestamp(0, UTC)
@@ -48,5 +50,13 @@ def mail_to_task(
         )
         tx.add(task)
     task.place, task.channel = signal.place, location.channel
-    deliver(tx, station.queue, task, Mail(task=task.id, kind=kind, signal=signal, at=signal.at))
+    mail = Mail(task=task.id, kind=kind, signal=signal, at=signal.at)
+    account = speaker_of(station.workspace, signal.place, signal.author).account
+    if task.status in AT_REST and has_their_share(tx, station, account):
+        # A nudge would only find the same, and other people's would have to queue behind it.
+        tx.add(mail)
+        task.held_for = account
+        set_status(task, Status.QUEUED)
+    else:
+        deliver(tx, station.queue, task, mail)
     return task

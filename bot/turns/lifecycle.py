@@ -221,7 +221,7 @@ def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:
         return None
     author = mail[0].signal.author
     account = speaker_of(station.workspace, task.place, author).account
-    if _has_their_share(tx, station, account):
+    if has_their_share(tx, station, account):
         task.held_for = account  # Until one of their turns ends.
         return None
     turn = Turn(task=task.id, author=author, account=account)
@@ -232,7 +232,7 @@ def _next_turn(tx: Tx, station: Station, task: Task) -> Turn | None:
     return turn
 
 
-def _has_their_share(tx: Tx, station: Station, account: str) -> bool:
+def has_their_share(tx: Tx, station: Station, account: str) -> bool:
     """One person never takes the last slot, so however much they send, others are answered."""
     running = select(func.count()).where(Turn.account == account, Turn.phase == Phase.RUNNING)
     return tx.exec(running).one() >= max(1, station.workspace.manifest.limits.concurrent_turns - 1)

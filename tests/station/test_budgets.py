@@ -3,10 +3,11 @@
 import asyncio
 
 import pytest
+from dbos import DBOS
 
 from bot.engine.scripted import Hold, Use
 from bot.intake.refusals import TOO_FAST
-from bot.store.tables import Spend, Turn
+from bot.store.tables import Spend, Task, Turn
 from tests.support import until
 
 
@@ -65,6 +66,23 @@ async def test_a_cap_covers_its_owner_and_no_more(station, owner, others_too):
 
     assert "budget is spent" in again.replies[0]
     assert ("can't use the model" in noors.replies[0]) == others_too
+
+
+async def test_a_backlog_is_held_at_the_door_so_that_others_do_not_queue_behind_it(station, claude):
+    station.manifest["limits"] = {"concurrentTurns": 2}
+    go = asyncio.Event()
+    claude.otherwise = Hold(go)
+    await station.start()
+    backlog = [await station.maya.begins("@notes first")]
+    await until(lambda: claude.requests)
+
+    backlog += [await station.maya.begins(f"@notes number {number}") for number in range(5)]
+    await station.heard()
+
+    assert len(station.rows(Task, Task.held_for == "maya")) == 5
+    assert len(await DBOS.list_workflows_async()) == 1
+    go.set()
+    await until(lambda: all(thread.replies == ["Done."] for thread in backlog))
 
 
 async def test_a_flood_gets_one_notice_and_leaves_a_slot_for_others(station, claude):
