@@ -72,7 +72,9 @@ class Turn:
         with self._failing_closed():
             await self._calls.abandon()
             if not self._broken.is_set():
-                await self._store()
+                await self._mirror.store()
+                if self._mirror.has_begun:  # The outcome hands out this bookmark.
+                    self._session = self._mirror.session
 
     @property
     def outcome(self) -> Outcome:

@@ -31,7 +31,6 @@ class Lookout:
         overtime, minutes = asyncio.Event(), self._station.workspace.manifest.limits.turn_minutes
         timers = [asyncio.get_running_loop().call_later(minutes * 60, it.set) for it in (overtime, stop)]
         self._stops[key := (turn.id, turn.attempt)] = stop
-        self._station.db.announce(STOPS)  # It may have been stopped already.
         if not self._looking:
             self._looking = asyncio.create_task(self._keep_looking())
         try:
@@ -47,6 +46,7 @@ class Lookout:
     async def _keep_looking(self) -> None:
         db = self._station.db
         async with aclosing(db.changes(STOPS, every=LOOK_SECONDS)) as changes:
+            await anext(changes)  # The turn has only just begun, and was not stopped then.
             async for _ in changes:
                 try:
                     watched = dict(self._stops)

@@ -76,14 +76,14 @@ class Runner:
 
     async def _work(self, shift: Shift, stop: asyncio.Event) -> None:
         station, progress = self._station, Progress(self._station, shift)
-        async with progress.shown():
-            await look_up_again(station, shift)
-            await catch_up_on_thread(station, shift)
-            standing = standing_in(station, shift.task, shift.turn.author)
-            caps = budgets.caps_on(station.workspace, standing)
-            tightest, left = await station.db.read(budgets.tightest, caps) if caps else (None, None)
-            outcome: Outcome | None
-            with self._lookout.over(shift.turn, stop) as overtime:
+        with self._lookout.over(shift.turn, stop) as overtime:
+            async with progress.shown():
+                await look_up_again(station, shift)
+                await catch_up_on_thread(station, shift)
+                standing = standing_in(station, shift.task, shift.turn.author)
+                caps = budgets.caps_on(station.workspace, standing)
+                tightest, left = await station.db.read(budgets.tightest, caps) if caps else (None, None)
+                outcome: Outcome | None
                 if left is not None and left <= 0:
                     outcome = Outcome(Ending.OVER_BUDGET)
                 else:

@@ -17,6 +17,7 @@ from bot.domain.signals import MessageId
 log = logging.getLogger(__name__)
 
 REACTION = "eyes"
+GIVE_WAY_SECONDS = 0.025  # Too short to notice, and enough for the prompt, or the answer, to go first.
 
 
 class Progress:
@@ -40,10 +41,12 @@ class Progress:
 
     async def _react(self, message: MessageId, done: asyncio.Event) -> None:
         channel, ts = ids.parse_message(message)
+        await asyncio.sleep(GIVE_WAY_SECONDS)
         # It may be there despite an error: the response was lost, or a killed process left it.
         with suppress(DeliveryError):
             await once(self._web.reactions_add(channel=channel, timestamp=ts, name=REACTION))
         await done.wait()
+        await asyncio.sleep(GIVE_WAY_SECONDS)
         try:
             await patiently(self._web.reactions_remove, channel=channel, timestamp=ts, name=REACTION)
         except DeliveryError as error:
