@@ -29,9 +29,8 @@ class Tally:
     notes: int = 0
     injected: Counter = field(default_factory=Counter)
     interrupted_turns: int = 0
-    set_aside: list = field(
-        default_factory=list
-    )  # After three crashes, with a notice: neither lost nor answered.
+    # After three crashes, with a notice: neither lost nor answered.
+    set_aside: list = field(default_factory=list)
     wrong: dict = field(default_factory=dict)
 
 
@@ -155,11 +154,8 @@ class Chaos:
         files = (self._cluster.root / "spaces").glob("**/okf/issues/m*.md")
         notes = Counter(NUMBER.match(file.name)[0] for file in files)
         to_file = {number for number, wish in self._wishes.items() if wish in ("file", "!note")}
-        endings = (
-            ", over",
-            ".md`.",
-            ").",
-        )  # Of an answer, of `!note`'s, and of the notice for what is set aside.
+        # Of an answer, of `!note`'s, and of the notice for what is set aside.
+        endings = (", over", ".md`.", ").")
         tally.messages, tally.notes, tally.set_aside = len(self._wishes), len(to_file), sorted(set_aside)
         tally.interrupted_turns = len(self._cluster.rows(Turn, Turn.crashes > 0))
         tally.wrong = {
