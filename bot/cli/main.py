@@ -5,9 +5,10 @@ import sys
 from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
+from typer.core import TyperGroup
 
 from bot.domain.errors import StationError
 
@@ -71,7 +72,8 @@ def hoist_workspace(words: list[str], commands: Collection[str]) -> list[str]:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may have no letter for someone's name.
-    command = typer.main.get_group(application(only=next(iter(sys.argv[1:]), None)))
+    # Unlike `get_group`, this sets up shell completion.
+    command = cast(TyperGroup, typer.main.get_command(application(only=next(iter(sys.argv[1:]), None))))
     try:
         command.main(hoist_workspace(sys.argv[1:], command.commands), prog_name="openstation")
     except StationError as error:
