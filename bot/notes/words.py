@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from functools import lru_cache
 
-import Stemmer  # type: ignore[import-not-found]
+import snowballstemmer  # type: ignore[import-untyped]
 
 from bot.notes.english import BASE_FORMS, STOP_WORDS
 
@@ -29,7 +29,7 @@ _ACCENT = re.compile(r"[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00a
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _PARTICLE = re.compile(f"[{_UNSPACED[1]}]")
 
-_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer = snowballstemmer.stemmer("english")  # PyStemmer, where that is installed.
 _stemming = threading.Lock()
 
 
