@@ -1,1 +1,8 @@
-"""OpenStation: ordinary Claude Code agents in Slack, Discord and the terminal."""
+"""OpenStation: ordinary Claude Code agents in Slack, Discord and the terminal.
+
+The Python on offer is `bot.api`. Every other module is free to change.
+"""
+
+from bot import compat
+
+compat.install()

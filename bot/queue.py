@@ -27,7 +27,7 @@ from bot.domain.signals import BotId
 from bot.store.connection import IDLE_TRANSACTION_SECONDS
 from bot.store.database import Database, Tx
 from bot.store.tables import Phase, Status, Task, Turn, new_id
-from bot.store.workers import living
+from bot.store.workers import live_worker_ids
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ class Queue:
         """Free the tasks whose nudges are taken, with nobody at work on them. DBOS leaves them blocked."""
         taken = await self._nudges("PENDING")
         owners = {nudge.executor_id for nudge in taken if nudge.executor_id} - {self._worker}
-        if owners and (dead := owners - await self._db.read(living)):
+        if owners and (dead := owners - await self._db.read(live_worker_ids)):
             log.info("Taking over from %d stopped worker(s).", len(dead))
             await DBOS.recover_workflows_async(list(dead))
             self._wake()

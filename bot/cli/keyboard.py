@@ -34,8 +34,8 @@ class Keyboard:
         cls, context: typer.Context, agent: str | None, *, channel: str, role: str, person: str | None = None
     ) -> "Keyboard":
         from bot.app.setup import Setup
+        from bot.policy.admission import keyboard_author
         from bot.policy.selection import select
-        from bot.turns.standing import keyboard_author
         from bot.workspace import load, read_environment
 
         workspace = load(workspace_root(context))

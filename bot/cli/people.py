@@ -22,7 +22,7 @@ def export(context: typer.Context, name: Name, _: AsJson = True) -> None:
     from bot.app.setup import provider_keys
     from bot.domain.secrets import Secrets
     from bot.privacy import export
-    from bot.privacy.holdings import Subject
+    from bot.privacy.subject import Subject
     from bot.store.schema import open_database
     from bot.workspace import load, read_environment
 
@@ -43,7 +43,7 @@ def erase(
     from pydantic.alias_generators import to_snake
 
     from bot.privacy import erasure
-    from bot.privacy.holdings import Subject
+    from bot.privacy.subject import Subject
     from bot.store.schema import open_database
     from bot.workspace import load, read_environment
 

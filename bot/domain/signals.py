@@ -26,6 +26,7 @@ class Author:
     daemon: str | None = None  # Set by the station alone, when a daemon acts.
     is_self: bool = False
     """The station's own bot. Its words appear in fetched history, and nowhere else."""
+    person: str | None = None  # Set by the station alone: whom the operator speaks as, with `--person`.
 
 
 @dataclass(frozen=True)

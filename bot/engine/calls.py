@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bot.engine.contract import Call, Fate, Host
+from bot.engine.contract import Call, CallResult, Host
 from bot.policy.walls import Walls
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ class Calls:
     def __init__(self, host: Host, walls: Walls) -> None:
         self._host, self._walls = host, walls
         self._seen: dict[str, Call] = {}
-        self._open: dict[str, Fate | None] = {}  # Each one's fate if it ends in an error, once that is known.
+        self._open: dict[str, CallResult | None] = {}  # What an error would mean, once that is known.
         self._cwd = walls.space
         self._saved: Path | None = None
 
@@ -37,10 +37,10 @@ class Calls:
             log.warning("A call of %s could not be checked against the walls: %r", tool, error)
             reason = "This call could not be checked, so it did not run."
         if reason:
-            self.expect(id, Fate.WALLED)
+            self.expect(id, CallResult.WALLED)
         return reason
 
-    def expect(self, id: str, fate: Fate) -> None:
+    def expect(self, id: str, fate: CallResult) -> None:
         if id in self._open:
             self._open[id] = fate
 
@@ -48,7 +48,7 @@ class Calls:
         """Report a `tool_result` block. `notes` is what Claude Code says of how the call was decided."""
         id = result["tool_use_id"]
         if id in self._open:
-            fate = self._fate_of_error(self._seen[id], notes) if result.get("is_error") else Fate.RAN
+            fate = self._fate_of_error(self._seen[id], notes) if result.get("is_error") else CallResult.RAN
             del self._open[id]
             await self._host.called(self._seen[id], fate, _text(result.get("content", "")))
 
@@ -56,25 +56,25 @@ class Calls:
         """Report the calls that the turn's end left without a result."""
         while self._open:
             id = next(iter(self._open))
-            fate = self._open.pop(id) or Fate.DENIED
+            fate = self._open.pop(id) or CallResult.DENIED
             await self._host.called(self._seen[id], fate, "The turn ended before this call did.")
 
-    def _fate_of_error(self, call: Call, notes: Mapping[str, Any]) -> Fate:
+    def _fate_of_error(self, call: Call, notes: Mapping[str, Any]) -> CallResult:
         decision = notes.get("permission_decision", {}).get("decision")
         expected = self._open[call.id]
-        if expected in (Fate.WALLED, Fate.DENIED):
+        if expected in (CallResult.WALLED, CallResult.DENIED):
             return expected
         if decision == "accept" or notes.get("call_ended") == "stopped_during_run":
-            return Fate.FAILED
+            return CallResult.FAILED
         if notes.get("call_ended") == "target_unavailable":
-            return Fate.DENIED
+            return CallResult.DENIED
         # Claude Code turns some calls down before any hook hears of them.
         if self.objection(call.id, call.tool, call.input):
-            return Fate.WALLED
+            return CallResult.WALLED
         return (
-            Fate.DENIED
+            CallResult.DENIED
             if decision or notes.get("refused_by") or notes.get("non_execution_kind")
-            else Fate.FAILED
+            else CallResult.FAILED
         )
 
 

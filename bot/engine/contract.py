@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
-from bot.policy.model import Brief
+from bot.policy.model import TurnConfig
 
 Entry = dict[str, Any]  # One line of a Claude Code transcript.
 
@@ -47,7 +47,7 @@ class StationTool:
 
 @dataclass(frozen=True)
 class Request:
-    brief: Brief
+    brief: TurnConfig
     prompt: str
     bookmark: Bookmark | None = None  # None starts a conversation.
     tools: Sequence[StationTool] = ()
@@ -68,7 +68,9 @@ class Verdict(StrEnum):
     PARK = "park"  # Nobody has decided yet: end the turn without running the call, and free the process.
 
 
-class Fate(StrEnum):
+class CallResult(StrEnum):
+    """What became of a tool call."""
+
     RAN = "ran"
     FAILED = "failed"  # It was allowed, ran, and reported an error.
     DENIED = "denied"  # By the settings or a person, or because the tool was not offered.
@@ -86,7 +88,7 @@ class Host(Protocol):
 
     def calling(self, call: Call) -> None: ...
 
-    async def called(self, call: Call, fate: Fate, output: str) -> None: ...
+    async def called(self, call: Call, fate: CallResult, output: str) -> None: ...
 
     async def permit(self, call: Call) -> Verdict:
         """Claude Code would prompt for this call. It may take a minute, and be asked for several at once."""
@@ -106,6 +108,7 @@ class Ending(StrEnum):
     NO_MODEL = "no model"  # No key, or one that the provider rejects.
     OUTAGE = "outage"  # The provider failed in a way that may pass.
     LOST_SESSION = "lost session"  # The bookmark cannot be resumed.
+    CUT_OFF = "cut off"  # Claude Code itself died. The turn can be resumed, as after any kill.
     BAD_SETTINGS = "bad settings"  # Claude Code did not confirm its settings, so nothing ran.
     FAILED = "failed"
 

@@ -7,7 +7,7 @@ from typing import Self
 
 from bot.engine.contract import Request, StationTool
 from bot.engine.skills import Skill, read_skills
-from bot.policy.model import Brief
+from bot.policy.model import TurnConfig
 from bot.policy.walls import Walls
 
 
@@ -15,7 +15,7 @@ from bot.policy.walls import Walls
 class Kind:
     """All that a process takes in when it starts, and cannot be told afterwards."""
 
-    brief: Brief
+    brief: TurnConfig
     tools: tuple[StationTool, ...]  # Their handlers are not compared: each turn brings its own.
     walls: Walls
     folders: Mapping[Path, int]  # The open folders that exist, with their inodes.

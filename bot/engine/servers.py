@@ -11,7 +11,7 @@ from claude_agent_sdk import McpSdkServerConfig, SdkMcpTool, create_sdk_mcp_serv
 
 from bot.engine.contract import StationTool, ToolError
 from bot.engine.environment import home
-from bot.policy.model import Brief
+from bot.policy.model import TurnConfig
 from bot.policy.tools import covers
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def station_server(
     )
 
 
-def outside_servers(brief: Brief, environ: Mapping[str, str]) -> dict[str, Any]:
+def outside_servers(brief: TurnConfig, environ: Mapping[str, str]) -> dict[str, Any]:
     """The operator's servers that may have a tool on offer, with their variables filled in."""
     servers = {}
     variables = {**environ, "CLAUDE_PROJECT_DIR": str(brief.root)}
@@ -67,7 +67,7 @@ def tool_name(server: str, tool: str) -> str:
     return re.sub(r"[^\w-]", "_", f"mcp__{server}__{tool}", flags=re.ASCII)
 
 
-def _is_wanted(brief: Brief, prefix: str) -> bool:
+def _is_wanted(brief: TurnConfig, prefix: str) -> bool:
     if any(covers(pattern, f"{prefix}*") for pattern in brief.withheld):
         return False
     return brief.tools is None or any(

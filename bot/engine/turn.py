@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from bot.engine.calls import Calls
-from bot.engine.contract import Bookmark, Ending, Fate, Host, Outcome, Request, Verdict
+from bot.engine.contract import Bookmark, CallResult, Ending, Host, Outcome, Request, Verdict
 from bot.engine.endings import ending_of
 from bot.engine.pipe import Frame, Pipe
 from bot.engine.servers import STATION
@@ -158,7 +158,7 @@ class Turn:
                     await asyncio.wait_for(self._stored[id].wait(), STORING_SECONDS)
         if self._ending:
             return self._deny(id, _ENDING)
-        self._calls.expect(id, Fate.FAILED)
+        self._calls.expect(id, CallResult.FAILED)
         return None
 
     async def permit(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:
@@ -166,7 +166,7 @@ class Turn:
         with self._failing_closed():
             if objection := self._calls.objection(id, tool, input):
                 return objection
-            self._calls.expect(id, Fate.DENIED)
+            self._calls.expect(id, CallResult.DENIED)
             if self._ending or self._request.brief.authority.mode == "dontAsk":
                 return _ENDING
             verdict = await self._host.permit(self._calls.see(id, tool, input))
@@ -175,7 +175,7 @@ class Turn:
                 return _PARKED
             if verdict is not Verdict.ALLOW:
                 return "This call was not approved."
-            self._calls.expect(id, Fate.FAILED)
+            self._calls.expect(id, CallResult.FAILED)
             return self._calls.objection(id, tool, input)  # A link may have moved in the meantime.
         return _ENDING
 
@@ -209,7 +209,7 @@ class Turn:
         return self.total
 
     def _deny(self, id: str, reason: str) -> str:
-        self._calls.expect(id, Fate.DENIED)
+        self._calls.expect(id, CallResult.DENIED)
         return reason
 
     def _end(self, ending: Ending, cause: str = "") -> None:

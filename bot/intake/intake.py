@@ -11,13 +11,13 @@ from bot.intake.commands import Commands, command_in
 from bot.intake.tasks import mail_to_task
 from bot.intake.triage import Arrival, receipt_for, triage
 from bot.outbox.posting import post_once
-from bot.policy.admission import admit
+from bot.policy.admission import refusal_reason, speaker_of
 from bot.policy.places import locate
 from bot.store.database import Tx
 from bot.store.tables import DirectSpace, Disposition, Event, Post, Receipt
 from bot.turns.approvals import take_press
 from bot.turns.mailbox import latest_task, mark_unread, tidy
-from bot.turns.standing import Refused, agent_of, speaker_of, standing_at
+from bot.turns.standing import Refused, agent_of, standing_at
 from bot.turns.station import Station
 from bot.workspace.model import MANIFEST, PEOPLE
 
@@ -116,7 +116,7 @@ class Intake:
         return None
 
     def _show_watchers(self, tx: Tx, arrival: Arrival) -> bool:
-        if not arrival.location or admit(self.station.workspace, arrival.location, arrival.speaker):
+        if not arrival.location or refusal_reason(self.station.workspace, arrival.location, arrival.speaker):
             return False
         return sum(watcher(tx, self.bot, arrival.signal) for watcher in self.station.watchers) > 0
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from bot.domain.signals import BotId, Signal
+from bot.policy.admission import speaker_of
 from bot.policy.model import Location
 from bot.policy.selection import route
 from bot.store.database import Tx
@@ -11,7 +12,6 @@ from bot.store.tables import AT_REST, Mail, MailKind, Status, Task, new_id
 from bot.turns import control
 from bot.turns.lifecycle import has_their_share
 from bot.turns.mailbox import deliver, set_status
-from bot.turns.standing import speaker_of
 from bot.turns.station import Station
 
 _THE_BEGINNING = datetime.fromtimestamp(0, UTC)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlmodel import col, func, select
 
 from bot.domain.signals import Addressee, BotId, Signal
-from bot.policy.admission import admit, wants_answer
+from bot.policy.admission import refusal_reason, wants_answer
 from bot.policy.model import Location, Speaker
 from bot.policy.places import REPL
 from bot.store.database import Tx
@@ -39,7 +39,7 @@ def triage(tx: Tx, workspace: Workspace, arrival: Arrival) -> tuple[Disposition,
         return Disposition.NOT_SERVED, "no channel names this place"
     if not _is_for_this_bot(tx, workspace.manifest.channels[location.channel].reply, arrival):
         return Disposition.NOT_ADDRESSED, ""
-    if (reason := admit(workspace, location, arrival.speaker)) and command != "whoami":
+    if (reason := refusal_reason(workspace, location, arrival.speaker)) and command != "whoami":
         return Disposition.NOT_ADMITTED, reason
     if signal.author.bot_ids and _only_bots_have_spoken(tx, arrival):
         return Disposition.BOT_LOOP, ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 
-from bot.domain.signals import PLATFORMS, Addressee, Author, Platform, Signal
+from bot.domain.signals import PLATFORMS, Addressee, Author, Place, Platform, Signal
 from bot.policy.model import Location, Speaker
 from bot.policy.names import require
 from bot.policy.places import GUEST, REPL, canonical
@@ -41,8 +41,26 @@ def at_keyboard(workspace: Workspace, *, role: str, person: str | None, name: st
     return Speaker(f"{REPL}:{person}", person, person, frozenset((role,) if roles is None else roles))
 
 
-def admit(workspace: Workspace, location: Location, speaker: Speaker) -> str | None:
-    """None to admit, else the reason for refusing."""
+def keyboard_author(workspace: Workspace, *, role: str, person: str | None, login: str) -> Author:
+    """Return `dev`'s flags as an author, so that they are stored with the mail for `speaker_of` to read."""
+    speaker = at_keyboard(workspace, role=role, person=person, name=login)
+    id = f"person:{person}" if person else login  # A login of the same name is someone else.
+    return Author(id, speaker.name, frozenset({role}), person=person)
+
+
+def speaker_of(workspace: Workspace, place: Place, author: Author) -> Speaker:
+    """Return who an author is in this workspace: a daemon, the operator, or someone on a platform."""
+    if author.daemon:
+        return Speaker(author.id, author.name, daemon=author.daemon)
+    if place.platform != REPL:
+        return identify(workspace, place.platform, author)
+    [role] = author.groups
+    person = author.person if author.person in workspace.people else None
+    return at_keyboard(workspace, role=role, person=person, name=author.name)
+
+
+def refusal_reason(workspace: Workspace, location: Location, speaker: Speaker) -> str | None:
+    """Return why this speaker is refused here, or None if they are admitted."""
     name, channel = location.channel, workspace.manifest.channels[location.channel]
     if speaker.daemon:
         wiring = workspace.manifest.daemons.get(speaker.daemon)

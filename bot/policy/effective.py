@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from bot.policy.model import Brief
+from bot.policy.model import TurnConfig
 from bot.policy.tools import covers
 from bot.policy.walls import PROTECTED, Walls
 
@@ -35,17 +35,17 @@ _RESERVED_ENV = re.compile(
 )
 
 
-def offers(brief: Brief, tool: str) -> bool:
+def offers(brief: TurnConfig, tool: str) -> bool:
     """Whether the charter and the profile offer a built-in or MCP tool."""
     named = brief.tools is None or any(covers(pattern, tool) for pattern in brief.tools)
     return named and not any(covers(pattern, tool) for pattern in brief.withheld)
 
 
-def wants_sandbox(brief: Brief) -> bool:
+def wants_sandbox(brief: TurnConfig) -> bool:
     return brief.authority.sandbox.get("enabled") is not False
 
 
-def settings(brief: Brief, walls: Walls, sandbox: Mapping[str, Any] | None) -> dict[str, Any]:
+def settings(brief: TurnConfig, walls: Walls, sandbox: Mapping[str, Any] | None) -> dict[str, Any]:
     authority = brief.authority
     return {
         **{key: authority.other[key] for key in _KEPT if key in authority.other},
@@ -70,7 +70,7 @@ def settings(brief: Brief, walls: Walls, sandbox: Mapping[str, Any] | None) -> d
 
 
 def sandbox(
-    brief: Brief, walls: Walls, *, hide: Iterable[Path], show: Iterable[Path], unset: Iterable[str]
+    brief: TurnConfig, walls: Walls, *, hide: Iterable[Path], show: Iterable[Path], unset: Iterable[str]
 ) -> dict[str, Any]:
     """The walls for Bash. It also loses the folders in `hide`, except `show`, and the variables `unset`."""
     own = brief.authority.sandbox

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Literal
 
-from bot.policy.admission import admit
+from bot.policy.admission import refusal_reason
 from bot.policy.authority import authority_of, combine, gated, inherit
-from bot.policy.model import Authority, Brief, Location, Speaker
+from bot.policy.model import Authority, Location, Speaker, TurnConfig
 from bot.policy.names import require
 from bot.policy.places import readable
 from bot.policy.tools import offered, patterns_of
@@ -34,7 +34,7 @@ def brief(
     contributors: Iterable[Speaker] = (),
     space_instructions: str = "",
     lineage: Sequence[str] = (),
-) -> Brief:
+) -> TurnConfig:
     """`contributors` are the others whose words the task holds. They narrow its authority, and no more.
 
     So does `lineage`, the agents of a child task's ancestors. A child that has no entry in the manifest
@@ -49,7 +49,7 @@ def brief(
     charter, profile = workspace.charters[agent], workspace.profiles[name]
     layers = (charter.prompt, profile.prompt, workspace.instructions, space_instructions)
     provider = workspace.manifest.agents[wired[-1]].provider
-    return Brief(
+    return TurnConfig(
         root=workspace.root,
         charter=charter,
         profile=name,
@@ -105,7 +105,7 @@ def _layers(
 ) -> Iterator[tuple[Person | Space | Agent, str, str]]:
     # What people.yaml gives someone counts only where they are admitted.
     person = workspace.people.get(speaker.person or "")
-    if person and admit(workspace, location, speaker) is None:
+    if person and refusal_reason(workspace, location, speaker) is None:
         yield person, PEOPLE, f"people.{speaker.person}"
     if location.space:
         yield workspace.manifest.spaces[location.space], MANIFEST, f"spaces.{location.space}"

@@ -55,7 +55,7 @@ class Authority:
 
 
 @dataclass(frozen=True)
-class Brief:
+class TurnConfig:
     """All that one turn runs under. Two turns with equal briefs have the same behaviour and authority."""
 
     root: Path

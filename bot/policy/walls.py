@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from bot.policy.model import Brief
+from bot.policy.model import TurnConfig
 from bot.workspace.model import INSTRUCTION_FILES, SKILLS, SPACES, STATE
 
 PROTECTED = (*INSTRUCTION_FILES, "CLAUDE.local.md", ".claude", ".mcp.json")
@@ -30,7 +30,7 @@ class Walls:
     secrets: tuple[Path, ...] = ()  # Closed wherever they are.
 
     @classmethod
-    def of(cls, brief: Brief, secrets: Iterable[Path] = ()) -> Self:
+    def of(cls, brief: TurnConfig, secrets: Iterable[Path] = ()) -> Self:
         root = _real(brief.root)
         spaces = _with_links(root / SPACES)
         core = (*spaces, *map(_real, (root / STATE, root / ".openstation", *root.glob(".env*"))))

@@ -11,7 +11,8 @@ from bot.domain.errors import StationError
 from bot.domain.signals import Author
 from bot.notes.attribution import ERASED, Attribution, remove_space
 from bot.privacy.forgetting import forget_strays, forget_transcripts, remove_attachment, sessions_of, strays
-from bot.privacy.holdings import Holdings, Subject, holdings_of
+from bot.privacy.holdings import Holdings, holdings_of
+from bot.privacy.subject import Subject
 from bot.store.database import Database, Tx
 from bot.store.tables import AT_REST, Decision, Delivery, Mail, MailKind, Post, Spend
 from bot.turns.decisions import approval_of, card_key

@@ -11,7 +11,8 @@ from bot.domain.signals import MAX_ATTACHMENT_BYTES
 from bot.notes.attribution import Attribution
 from bot.notes.folder import Folder
 from bot.privacy.forgetting import sessions_of
-from bot.privacy.holdings import Subject, holdings_of
+from bot.privacy.holdings import holdings_of
+from bot.privacy.subject import Subject
 from bot.store.database import Tx
 from bot.store.tables import Mail, MailKind, Post, Task, TranscriptEntry
 from bot.workspace.model import SPACES

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bot.domain.signals import PLATFORMS, Place
-from bot.policy.admission import admit, is_approver, role_map
+from bot.policy.admission import is_approver, refusal_reason, role_map
 from bot.policy.authority import authority_of
 from bot.policy.layering import brief, through_gates
 from bot.policy.model import Location, Speaker
@@ -54,7 +54,7 @@ class _Version:
             return frozenset()
         approves = channel != REPL and is_approver(self.workspace.manifest.channels[channel], speaker)
         held = frozenset([APPROVER] if approves else [])
-        if admit(self.workspace, location, speaker) is None:
+        if refusal_reason(self.workspace, location, speaker) is None:
             held |= self._turn(agent, location, speaker)
         return held
 

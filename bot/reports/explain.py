@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bot.domain.signals import Place
-from bot.policy.admission import admit, at_keyboard, is_approver
+from bot.policy.admission import at_keyboard, is_approver, refusal_reason
 from bot.policy.layering import Choice, brief, choose, gates
-from bot.policy.model import Brief, Location, Speaker
+from bot.policy.model import Location, Speaker, TurnConfig
 from bot.policy.places import REPL, locate
 from bot.policy.selection import choose_agent, default_agent
 from bot.workspace.model import MANIFEST, MCP, PEOPLE, Settings, Workspace
@@ -81,12 +81,12 @@ class _Tracer:
     agent: str
     location: Location
     speaker: Speaker
-    turn: Brief
+    turn: TurnConfig
     found: Explanation = field(default_factory=Explanation)
 
     def admission(self) -> None:
         add, speaker, name = self.found.add, self.speaker, self.location.channel
-        refusal, key = admit(self.workspace, self.location, speaker), f"channels.{name}"
+        refusal, key = refusal_reason(self.workspace, self.location, speaker), f"channels.{name}"
         add("admitted", refusal is None, self._at(MANIFEST, f"{key}.roles") or self._at(MANIFEST, key))
         add("reason", refusal)
         add("channel", name, self._at(MANIFEST, key))

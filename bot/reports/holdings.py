@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from bot.policy.authority import is_exception, is_honoured, spans
-from bot.policy.model import Authority, Brief
+from bot.policy.model import Authority, TurnConfig
 from bot.policy.narrowing import GUARD, LIMITS, restricts
 from bot.workspace.model import Workspace
 
@@ -77,7 +77,7 @@ def differences(before: frozenset[Holding], after: frozenset[Holding]) -> Iterat
             yield "loss", _GRANTS[holding.kind].format(holding.name)
 
 
-def of_turn(workspace: Workspace, turn: Brief, space: str | None) -> Iterator[Holding]:
+def of_turn(workspace: Workspace, turn: TurnConfig, space: str | None) -> Iterator[Holding]:
     if turn.folder == space:
         yield Holding("space", turn.folder)
     yield from (Holding("reads", name) for name in turn.reads)

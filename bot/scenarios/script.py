@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
-from bot.engine.contract import Fate
+from bot.engine.contract import CallResult
 from bot.engine.scripted import ModelRequest, Use
 from bot.scenarios.model import Call
 from bot.scenarios.scratch import Scratch
@@ -39,20 +39,20 @@ class Script:
         for event in events:
             was_asked |= event.kind == "approval"
             if event.kind == "tool" and at in self._outputs:
-                call = _call(self.uses[at], Fate(event.result), scratch.outward(self._outputs[at]))
+                call = _call(self.uses[at], CallResult(event.result), scratch.outward(self._outputs[at]))
                 yield replace(call, outcome="asked") if was_asked else call
                 at, was_asked = at + 1, False
 
 
-def _call(use: Use, fate: Fate, output: str) -> Call:
-    if fate is Fate.RAN:
+def _call(use: Use, fate: CallResult, output: str) -> Call:
+    if fate is CallResult.RAN:
         return Call("allowed", output)
     is_unfit, text = output.startswith(_UNFIT), output.replace(_UNFIT, "").replace("</tool_use_error>", "")
-    if fate is Fate.FAILED:
+    if fate is CallResult.FAILED:
         return Call("invalid" if is_unfit or _is_unfit_for_the_station(use) else "allowed", text)
     if is_unfit and text.startswith("InputValidationError"):
         return Call("invalid", text)
-    return Call("denied", text, is_walled=fate is Fate.WALLED)
+    return Call("denied", text, is_walled=fate is CallResult.WALLED)
 
 
 def _is_unfit_for_the_station(use: Use) -> bool:

@@ -25,6 +25,7 @@ from bot.intake.intake import Intake
 from bot.notes import Notes
 from bot.notes.model import Draft, Provenance
 from bot.outbox.posting import TOPIC
+from bot.policy.admission import keyboard_author
 from bot.policy.places import REPL
 from bot.policy.selection import Selection
 from bot.scenarios.harmless import harmless
@@ -33,7 +34,6 @@ from bot.scenarios.scratch import Scratch
 from bot.scenarios.script import Script
 from bot.store.database import Tx
 from bot.store.tables import Approval, Decision, Event, Receipt, Turn, new_id
-from bot.turns.standing import keyboard_author
 from bot.workspace import Workspace
 
 BOT = BotId(f"{REPL}:scenarios")

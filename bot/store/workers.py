@@ -110,7 +110,7 @@ class Presence:
                 tx.callbacks.append(lambda: (self._locks / worker.id).unlink(missing_ok=True))
 
 
-def living(tx: Tx) -> set[str]:
+def live_worker_ids(tx: Tx) -> set[str]:
     """Those that nobody has struck off. What they hold stays theirs."""
     return set(tx.exec(select(Worker.id)))
 

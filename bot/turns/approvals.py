@@ -15,14 +15,14 @@ from bot.domain.posts import Card
 from bot.domain.signals import BotId, Press
 from bot.engine.contract import Call, Verdict
 from bot.outbox.posting import post_in, post_once
-from bot.policy.admission import admit, anyone_approves, may_approve
+from bot.policy.admission import anyone_approves, may_approve, refusal_reason, speaker_of
 from bot.policy.places import REPL, locate
 from bot.store.database import Tx
 from bot.store.tables import Approval, Decision, Task
 from bot.turns.decisions import card_key, decide, event_of, is_overdue, lapse, pass_on, verdict_of
 from bot.turns.lifecycle import Shift, recipient_of
 from bot.turns.mailbox import is_same, lock
-from bot.turns.standing import Refused, Standing, speaker_of, standing_in
+from bot.turns.standing import Refused, Standing, standing_in
 from bot.turns.station import Station
 
 PATIENCE_SECONDS = 55.0
@@ -116,7 +116,7 @@ def take_press(tx: Tx, station: Station, bot: BotId, press: Press) -> str:
     presser, location = speaker_of(workspace, press.place, press.author), locate(workspace, task.place)
     if (
         not location
-        or admit(workspace, location, presser)
+        or refusal_reason(workspace, location, presser)
         or not may_approve(workspace, location.channel, presser)
     ):
         tx.add(event_of(task, approval, "refused", presser.id, presser.person))

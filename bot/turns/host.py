@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.domain.text import one_line
-from bot.engine.contract import Bookmark, Call, Fate, Verdict
+from bot.engine.contract import Bookmark, Call, CallResult, Verdict
 from bot.store.database import Tx
 from bot.store.tables import Mail, Task, Turn
 from bot.turns.approvals import Asker
@@ -47,7 +47,7 @@ class TurnHost:
     def calling(self, call: Call) -> None:
         self.progress.calling(call)
 
-    async def called(self, call: Call, fate: Fate, output: str) -> None:
+    async def called(self, call: Call, fate: CallResult, output: str) -> None:
         self.progress.called(call)
         detail = one_line(
             self.station.secrets.redact(json.dumps(call.input, ensure_ascii=False)), LONGEST_AUDITED_INPUT

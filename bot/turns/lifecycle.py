@@ -12,9 +12,10 @@ from bot.domain.clock import now
 from bot.domain.signals import Signal
 from bot.domain.text import printable
 from bot.outbox.posting import add_post, deliver_again, find_post, post_in
+from bot.policy.admission import speaker_of
 from bot.store.database import Tx
 from bot.store.tables import Mail, MailKind, Phase, Post, Status, Task, TaskKind, Turn
-from bot.store.workers import living
+from bot.store.workers import live_worker_ids
 from bot.turns import decisions, tree
 from bot.turns.mailbox import (
     hand_over,
@@ -27,7 +28,7 @@ from bot.turns.mailbox import (
     unfinished_turn,
     waiting_mail,
 )
-from bot.turns.standing import agent_of, speaker_of
+from bot.turns.standing import agent_of
 from bot.turns.station import Station
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,9 @@ def begin(tx: Tx, station: Station, task_id: str) -> Shift | None:
     if not (turn := unfinished_turn(tx, task) or _next_turn(tx, station, task)):
         return None
     if turn.phase is Phase.RUNNING:
-        if task.worker != station.worker and task.worker in living(tx):  # It began ahead of this nudge.
+        if task.worker != station.worker and task.worker in live_worker_ids(
+            tx
+        ):  # It began ahead of this nudge.
             station.queue.nudge(tx, task, delay=1)
             return None
         turn.crashes += 1
@@ -156,7 +159,7 @@ def halt(tx: Tx, station: Station, task: Task, dropping: Sequence[Mail]) -> bool
     if turn := unfinished_turn(tx, task):
         turn.stop = True
         tx.announce(STOPS)
-        if turn.phase is Phase.PAUSED or task.worker not in living(tx):
+        if turn.phase is Phase.PAUSED or task.worker not in live_worker_ids(tx):
             end(tx, station, task, turn, "stopped", status=Status.STOPPED)
     elif was_busy and not waiting_mail(tx, task):
         _finish(tx, station, task, Status.STOPPED)

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from bot.domain.signals import Author, Place, Signal
 from bot.notes.model import Provenance
 from bot.policy import layering
-from bot.policy.admission import admit, at_keyboard, identify
+from bot.policy.admission import refusal_reason, speaker_of
 from bot.policy.authority import allows_by_name
-from bot.policy.model import Brief, Location, Speaker
-from bot.policy.places import REPL, locate
+from bot.policy.model import Location, Speaker, TurnConfig
+from bot.policy.places import locate
 from bot.store.tables import Event, Task, TaskKind
 from bot.turns.station import Station
-from bot.workspace import Workspace, read_instructions
+from bot.workspace import read_instructions
 from bot.workspace.model import SPACES
-
-_PERSON = "person:"
 
 
 class Refused(Exception):
@@ -28,7 +26,7 @@ class Standing:
     location: Location
     agent: str
     payer: str  # The root task's agent, since cost follows the root.
-    brief: Brief
+    brief: TurnConfig
     task: str | None
 
     def may_use(self, station_tool: str) -> bool:
@@ -52,22 +50,6 @@ class Standing:
             subject=subject,
             detail=detail,
         )
-
-
-def keyboard_author(workspace: Workspace, *, role: str, person: str | None, login: str) -> Author:
-    """`dev`'s flags as an author, so that they are stored with the mail. `speaker_of` reads them back."""
-    speaker = at_keyboard(workspace, role=role, person=person, name=login)
-    return Author(f"{_PERSON}{person}" if person else login, speaker.name, frozenset({role}))
-
-
-def speaker_of(workspace: Workspace, place: Place, author: Author) -> Speaker:
-    if author.daemon:
-        return Speaker(author.id, author.name, daemon=author.daemon)
-    if place.platform != REPL:
-        return identify(workspace, place.platform, author)
-    [role] = author.groups
-    is_person = author.id.startswith(_PERSON) and author.name in workspace.people
-    return at_keyboard(workspace, role=role, person=author.name if is_person else None, name=author.name)
 
 
 def standing_at(station: Station, place: Place, author: Author, task: Task | None = None) -> Standing:
@@ -99,7 +81,7 @@ def _resolve(
     speaker = speaker_of(workspace, place, author)
     if not (location := locate(workspace, place)):
         raise Refused("no channel names this place")
-    if reason := admit(workspace, location, speaker):
+    if reason := refusal_reason(workspace, location, speaker):
         raise Refused(reason)
     lineage = task.lineage if task else ()
     payer = lineage[0] if lineage else agent

@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.engine.contract import Request, Verdict
 from bot.engine.engine import Engine
 from bot.engine.scripted import Use
-from bot.policy.model import Authority, Brief
+from bot.policy.model import Authority, TurnConfig
 from bot.workspace.model import Charter
 from tests.support import clean_env
 
@@ -90,7 +90,7 @@ class Rig:
     def brief(self, *, allow=(), mode="dontAsk", **more):
         """Takes the fields of a brief and of its authority."""
         granted = {key: more.pop(key) for key in list(more) if key in Authority.__dataclass_fields__}
-        brief = Brief(
+        brief = TurnConfig(
             root=self.root,
             charter=charter("notes"),
             profile="member",

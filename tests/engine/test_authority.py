@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from bot.engine.contract import Ending, Fate, Verdict
+from bot.engine.contract import CallResult, Ending, Verdict
 from bot.engine.scripted import Use
 from tests.engine.rig import Listener, bash, delegate, read, write
 from tests.support import need
@@ -27,17 +27,17 @@ async def test_deny_beats_ask_beats_allow_and_each_call_meets_its_fate(rig):
         deny=("Edit(./ask-never.md)", "Read(./closed.txt)"),
     )
     attempts = [
-        (write("allowed.md"), Fate.RAN),
-        (write("free.md"), Fate.RAN),
-        (write("ask-yes.md"), Fate.RAN),
-        (write("ask-no.md"), Fate.DENIED),
-        (write("unlisted.md"), Fate.DENIED),
-        (write("ask-never.md"), Fate.DENIED),
-        (read("closed.txt"), Fate.DENIED),
-        (read("missing.md"), Fate.FAILED),
-        (Use("Read", {"file_path": "allowed.md", "limit": "many"}), Fate.FAILED),
-        (bash("touch shell.md"), Fate.DENIED),
-        (Use("Invented"), Fate.DENIED),
+        (write("allowed.md"), CallResult.RAN),
+        (write("free.md"), CallResult.RAN),
+        (write("ask-yes.md"), CallResult.RAN),
+        (write("ask-no.md"), CallResult.DENIED),
+        (write("unlisted.md"), CallResult.DENIED),
+        (write("ask-never.md"), CallResult.DENIED),
+        (read("closed.txt"), CallResult.DENIED),
+        (read("missing.md"), CallResult.FAILED),
+        (Use("Read", {"file_path": "allowed.md", "limit": "many"}), CallResult.FAILED),
+        (bash("touch shell.md"), CallResult.DENIED),
+        (Use("Invented"), CallResult.DENIED),
     ]
 
     host = await rig.attempt(brief, [use for use, _ in attempts], host=Listener(verdict=decide))
@@ -54,7 +54,7 @@ async def test_under_dont_ask_nobody_is_asked_and_the_sandbox_allows_nothing_by_
 
     host = await rig.attempt(brief, attempts, host=Listener(verdict=Verdict.ALLOW))
 
-    assert (host.fates, host.asked, made(rig)) == ([Fate.DENIED] * 3, [], [])
+    assert (host.fates, host.asked, made(rig)) == ([CallResult.DENIED] * 3, [], [])
 
 
 async def test_bash_cannot_get_round_a_rule_that_denies_reading(rig):
@@ -65,7 +65,7 @@ async def test_bash_cannot_get_round_a_rule_that_denies_reading(rig):
         rig.brief(tools=None, allow=("Bash",), deny=("Read(./closed/**)",)), bash("sh -c 'grep -rs hunter .'")
     )
 
-    assert host.fates == [Fate.FAILED]
+    assert host.fates == [CallResult.FAILED]
     assert "hunter2" not in rig.seen
 
 
@@ -77,7 +77,10 @@ async def test_a_parked_call_does_not_run_until_it_is_repeated_and_allowed(rig, 
     parked = await rig.run(brief, host=host)
 
     assert (parked.ending, len(model.requests), made(rig)) == (Ending.PARKED, 1, ["before.md"])
-    assert (host.fates, host.follow_ups) == ([Fate.RAN, Fate.DENIED, Fate.DENIED], ["Not for this turn."])
+    assert (host.fates, host.follow_ups) == (
+        [CallResult.RAN, CallResult.DENIED, CallResult.DENIED],
+        ["Not for this turn."],
+    )
 
     model.will(write("plan.md"), "Written.")
     resumed = await rig.run(
@@ -104,7 +107,7 @@ async def test_a_subagents_parallel_calls_are_asked_at_once_and_decided_apart(ri
     outcome = await rig.run(rig.brief(mode="default", ask=("Read",)), host=host)
 
     assert (outcome.ending, len(model.requests)) == (Ending.PARKED, 2)
-    assert host.fates[1:] == [Fate.DENIED, Fate.DENIED, Fate.RAN]
+    assert host.fates[1:] == [CallResult.DENIED, CallResult.DENIED, CallResult.RAN]
     assert (await rig.run(bookmark=outcome.bookmark)).ending == Ending.ANSWERED
 
 
@@ -119,7 +122,7 @@ async def test_the_calls_of_nested_subagents_and_forked_skills_are_reported_but_
         "Done.",
     )
 
-    assert host.fates == [*[Fate.RAN] * 5, Fate.DENIED]
+    assert host.fates == [*[CallResult.RAN] * 5, CallResult.DENIED]
     assert "".join(host.pieces) == "Done."
 
 
@@ -142,7 +145,7 @@ async def test_a_call_that_changes_something_is_stored_before_it_runs(rig):
     steps = [write(f"{number}.md") for number in range(4)]
     host = await rig.attempt(rig.brief(mode="default"), *steps, host=Listener(verdict=allow_if_stored))
 
-    assert host.fates == [Fate.RAN] * 4
+    assert host.fates == [CallResult.RAN] * 4
 
 
 async def test_nothing_runs_if_the_transcript_cannot_be_stored(rig, model):
@@ -170,7 +173,10 @@ async def test_a_skill_grants_nothing_and_obeys_rules_that_name_it(rig):
 
     host = await rig.attempt(rig.brief(allow=("Skill",), deny=("Skill(banned)",)), skills, write("plan.md"))
 
-    assert (host.fates, made(rig)) == ([Fate.DENIED, Fate.DENIED, Fate.RAN, Fate.RAN, Fate.DENIED], [])
+    assert (host.fates, made(rig)) == (
+        [CallResult.DENIED, CallResult.DENIED, CallResult.RAN, CallResult.RAN, CallResult.DENIED],
+        [],
+    )
 
 
 async def test_nothing_is_taken_from_the_host_the_folders_above_or_the_space(rig, model):
@@ -194,6 +200,6 @@ async def test_nothing_is_taken_from_the_host_the_folders_above_or_the_space(rig
 
     host = await rig.attempt(rig.brief(), write("plan.md"), delegate("x"))
 
-    assert host.fates[0] == Fate.DENIED and host.fates[1] != Fate.RAN
+    assert host.fates[0] == CallResult.DENIED and host.fates[1] != CallResult.RAN
     assert made(rig) == ["AGENTS.md", "CLAUDE.md"]
     assert "Smuggled" not in rig.seen

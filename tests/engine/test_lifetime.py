@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from bot.engine.contract import Bookmark, Ending, Fate, StationTool
+from bot.engine.contract import Bookmark, CallResult, Ending, StationTool
 from bot.engine.scripted import Hold, Use
 from tests.engine.rig import Listener, bash, delegate, processes_in, write
 from tests.support import REPOSITORY, clean_env, need, until
@@ -52,7 +52,7 @@ async def test_stop_ends_a_command_and_its_children_and_the_conversation_goes_on
     stop.set()
     stopped = await turn
 
-    assert (stopped.ending, host.fates) == (Ending.STOPPED, [Fate.FAILED, Fate.DENIED])
+    assert (stopped.ending, host.fates) == (Ending.STOPPED, [CallResult.FAILED, CallResult.DENIED])
     await until(lambda: not processes_in(rig.space), seconds=10)
     assert [file.name for file in rig.space.iterdir() if file.is_file()] == ["started"]
     later = await rig.run(bookmark=stopped.bookmark)
@@ -71,8 +71,8 @@ async def test_stop_ends_a_turn_whatever_it_is_waiting_for(rig, model):
     brief = rig.brief(mode="default", allow=("mcp__station__wait",))
     for steps, fates in [
         ([Hold(never, after="So far")], []),
-        ([delegate(), write("plan.md")], [Fate.FAILED, Fate.DENIED]),
-        ([Use("mcp__station__wait")], [Fate.FAILED]),
+        ([delegate(), write("plan.md")], [CallResult.FAILED, CallResult.DENIED]),
+        ([Use("mcp__station__wait")], [CallResult.FAILED]),
     ]:
         stop, host = asyncio.Event(), Listener(verdict=wait)
         waiting.clear()
@@ -97,7 +97,7 @@ async def test_cancelling_a_turn_kills_its_process_and_removes_its_files(rig, mo
         await turn
 
     await until(lambda: not processes_in(rig.space), seconds=10)
-    assert host.fates == [Fate.FAILED]
+    assert host.fates == [CallResult.FAILED]
     assert list((rig.state / "engine").iterdir()) == []
 
 

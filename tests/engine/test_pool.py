@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from bot.engine import pool
-from bot.engine.contract import Ending, Fate, StationTool, Verdict
+from bot.engine.contract import CallResult, Ending, StationTool, Verdict
 from bot.engine.scripted import Fail, Hold, Use
 from tests.engine.rig import Listener, bash, processes_in, read, write
 from tests.support import need, until
@@ -80,7 +80,7 @@ async def test_a_reset_process_remembers_no_words_files_approvals_or_cost(rig, m
     first = await rig.attempt(brief, steps, host=Listener(verdict=Verdict.ALLOW), prompt=SECRET, tools=tools)
     [home] = processes(rig)
     saved = Path(re.search(r"saved to:? (/.+?\.\w+)\b(?!/)", first.outputs[1])[1])
-    assert first.fates == [Fate.RAN] * 4 and SECRET in saved.read_text()
+    assert first.fates == [CallResult.RAN] * 4 and SECRET in saved.read_text()
     earlier = list(model.requests)
     model.requests.clear()
     (rig.space / "draft.md").unlink()
@@ -91,7 +91,10 @@ async def test_a_reset_process_remembers_no_words_files_approvals_or_cost(rig, m
     assert processes(rig) == {home}
     assert SECRET not in rig.seen and "Say so." not in rig.seen
     assert "Greets people." in model.requests[0].transcript
-    assert (host.fates, [call.tool for call in host.asked]) == ([Fate.WALLED, Fate.DENIED], ["Write"])
+    assert (host.fates, [call.tool for call in host.asked]) == (
+        [CallResult.WALLED, CallResult.DENIED],
+        ["Write"],
+    )
     assert [file for file in home.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()] == []
     stored = await rig.transcripts.load(second.bookmark.session, "")
     assert SECRET not in json.dumps(stored)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.engine.contract import Ending, Fate
+from bot.engine.contract import CallResult, Ending
 from bot.engine.environment import model_access
 from bot.engine.scripted import ScriptedModel
 from bot.workspace.manifest import Provider
@@ -54,7 +54,7 @@ async def test_bash_shares_no_temporary_folder_with_the_machine(rig):
     if is_ours:
         shared.rmdir()
 
-    assert (host.fates[0], written) == (Fate.FAILED, b"")
+    assert (host.fates[0], written) == (CallResult.FAILED, b"")
 
 
 async def test_without_a_sandbox_bash_is_withheld_unless_the_settings_say_otherwise(rig, model):
@@ -74,7 +74,7 @@ async def test_without_a_sandbox_bash_is_withheld_unless_the_settings_say_otherw
 
     assert "Bash is withheld" in engine.warnings[0] and "No permissions" in engine.warnings[0]
     assert "Bash" not in model.requests[0].tools
-    assert withheld.fates + bare.fates == [Fate.DENIED, Fate.RAN]
+    assert withheld.fates + bare.fates == [CallResult.DENIED, CallResult.RAN]
     assert "hunter2" not in rig.seen and model.key not in rig.seen
 
 

@@ -5,7 +5,14 @@ import pytest
 
 from bot.domain.errors import StationError
 from bot.domain.signals import Addressee, Author, Place, Signal
-from bot.policy.admission import admit, anyone_approves, at_keyboard, identify, may_approve, wants_answer
+from bot.policy.admission import (
+    anyone_approves,
+    at_keyboard,
+    identify,
+    may_approve,
+    refusal_reason,
+    wants_answer,
+)
 from tests.policy.company import channel, company, on_slack
 
 
@@ -51,23 +58,23 @@ def test_a_bot_that_posts_under_an_admins_id_is_only_a_bot(workspace):
     ],
 )
 def test_admission_needs_one_of_the_channels_roles(workspace, where, author, refusal):
-    assert admit(workspace, channel(workspace, where), on_slack(workspace, *author)) == refusal
+    assert refusal_reason(workspace, channel(workspace, where), on_slack(workspace, *author)) == refusal
 
 
 def test_a_place_shared_with_outsiders_is_served_only_if_the_channel_says_so(workspace):
     eng, partners = (replace(channel(workspace, name), is_external=True) for name in ("eng", "partners"))
 
-    assert "external: true" in admit(workspace, eng, on_slack(workspace, "U1"))
-    assert "external: true" in admit(workspace, eng, on_slack(workspace, "U9", bot="B1"))
-    assert admit(workspace, partners, on_slack(workspace, "U1")) is None
+    assert "external: true" in refusal_reason(workspace, eng, on_slack(workspace, "U1"))
+    assert "external: true" in refusal_reason(workspace, eng, on_slack(workspace, "U9", bot="B1"))
+    assert refusal_reason(workspace, partners, on_slack(workspace, "U1")) is None
 
 
 def test_the_terminal_admits_everyone_but_can_stand_in_for_a_stricter_channel(workspace):
     guest = at_keyboard(workspace, role="guest", person=None, name="maya")
 
     assert (guest.id, guest.person) == ("repl:maya", None)
-    assert admit(workspace, channel(workspace, "repl"), guest) is None
-    assert admit(workspace, channel(workspace, "eng"), guest) == "eng does not admit guest"
+    assert refusal_reason(workspace, channel(workspace, "repl"), guest) is None
+    assert refusal_reason(workspace, channel(workspace, "eng"), guest) == "eng does not admit guest"
 
 
 def test_at_the_keyboard_a_person_has_their_own_roles_if_they_list_any(workspace):

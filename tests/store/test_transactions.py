@@ -16,7 +16,7 @@ from bot.store import workers
 from bot.store.schema import open_database
 from bot.store.tables import Bot, Spend, Task, Worker
 from bot.store.transcripts import StoredTranscripts, TakenOver
-from bot.store.workers import Presence, living
+from bot.store.workers import Presence, live_worker_ids
 from tests.store.databases import on_both_databases, on_postgres
 
 
@@ -103,10 +103,10 @@ async def test_a_silent_worker_is_struck_off_only_by_one_that_has_had_the_databa
     await asyncio.sleep(0.25)  # As if the database had been away.
 
     assert await presence.beat() == set()
-    assert await db.read(living) == {presence.id, "far"}
+    assert await db.read(live_worker_ids) == {presence.id, "far"}
     while not (short_handed := await presence.beat()):
         await asyncio.sleep(0.01)
-    assert (short_handed, await db.read(living)) == ({"slack:one"}, {presence.id})
+    assert (short_handed, await db.read(live_worker_ids)) == ({"slack:one"}, {presence.id})
 
     await presence.leave()
-    assert await db.read(living) == set()
+    assert await db.read(live_worker_ids) == set()

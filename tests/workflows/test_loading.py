@@ -12,7 +12,7 @@ from bot.authoring.install import install_agents
 from bot.domain.errors import StationError
 from bot.roster import PACKAGED_CHARTERS
 from bot.workspace.workflows.reading import SHIPPED, available, named, read_draft
-from bot.workspace.workflows.schemas import Misfit, value_in
+from bot.workspace.workflows.schemas import SchemaMismatch, value_in
 from bot.workspace.workflows.templates import Unrenderable, evaluate, render
 from tests.support import REPOSITORY
 from tests.workspace.folder import Folder
@@ -238,5 +238,5 @@ def test_a_value_is_found_however_it_is_presented(answer):
     ids=lambda answer: answer[:20],
 )
 def test_an_answer_that_is_in_doubt_is_unreadable(answer):
-    with pytest.raises(Misfit):
+    with pytest.raises(SchemaMismatch):
         value_in(answer, {})

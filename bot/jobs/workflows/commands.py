@@ -9,10 +9,10 @@ import re
 from dataclasses import dataclass, replace
 
 from bot.domain.text import printable
-from bot.engine.contract import Bookmark, Call, Ending, Fate, Outcome, Request
+from bot.engine.contract import Bookmark, Call, CallResult, Ending, Outcome, Request
 from bot.jobs.workflows.state import Mark, Result
 from bot.outbox.posting import post_in, post_once
-from bot.policy.model import Brief
+from bot.policy.model import TurnConfig
 from bot.store.database import Tx
 from bot.store.tables import MailKind
 from bot.turns.host import TurnHost
@@ -66,7 +66,7 @@ def _prepare(tx: Tx, run: Run) -> str:
     return command + ("\nexit" if _ENDS_ITS_LINE.search(command) else " && true")
 
 
-def _brief(brief: Brief, url: str, timeout: int, *, must_ask: bool) -> Brief:
+def _brief(brief: TurnConfig, url: str, timeout: int, *, must_ask: bool) -> TurnConfig:
     authority = brief.authority
     return replace(
         brief,
@@ -103,15 +103,15 @@ class _Host(TurnHost):
 
         await self.station.db.write(begin)
 
-    async def called(self, call: Call, fate: Fate, output: str) -> None:
+    async def called(self, call: Call, fate: CallResult, output: str) -> None:
         await super().called(call, fate, output)
-        if fate is Fate.FAILED and self.stop.is_set():
+        if fate is CallResult.FAILED and self.stop.is_set():
             return
-        if fate in (Fate.DENIED, Fate.WALLED):
+        if fate in (CallResult.DENIED, CallResult.WALLED):
             self.result = Result(mark=Mark.SKIPPED, note="Bash was denied, or is withheld here")
             return
-        exit = re.match(r"Exit code (\d+)\n?", output) if fate is Fate.FAILED else None
-        code = 0 if fate is Fate.RAN else int(exit[1]) if exit else None
+        exit = re.match(r"Exit code (\d+)\n?", output) if fate is CallResult.FAILED else None
+        code = 0 if fate is CallResult.RAN else int(exit[1]) if exit else None
         log = output[exit.end() :] if exit else _SAVED_AWAY.sub("", output)
         log = printable(self.station.secrets.redact(log))[-LOG_TAIL:]
         self.result = Result(

@@ -14,7 +14,7 @@ from bot.store.tables import FINISHED, Status, Task, TaskKind
 from bot.turns import tree
 from bot.turns.run import Run
 from bot.turns.tools.delegation import MOST_AT_ONCE
-from bot.workspace.workflows.schemas import Misfit, value_in
+from bot.workspace.workflows.schemas import SchemaMismatch, value_in
 
 MOST_TASKS = 200
 MOST_CPU_SECONDS = 3
@@ -43,7 +43,7 @@ class Journal:
         check: Callable[[Any], None] = lambda _: None,
         retries: bool = True,
     ) -> Result:
-        """An answer that misses its shape, or for which `check` raises `Misfit`, is sent back once."""
+        """Ask an agent. An answer that misses its shape, or that `check` refuses, is sent back once."""
         if shape is not None:
             prompt += f"\n\nAnswer with only a JSON value that fits this JSON Schema:\n{json.dumps(shape)}"
 
@@ -53,7 +53,7 @@ class Journal:
                 return Result(mark=Mark.PASSED, output=answer)
             try:
                 check(value := value_in(answer, shape))
-            except Misfit as why:
+            except SchemaMismatch as why:
                 if child.was_corrected or not retries:
                     return Result(mark=Mark.FAILED, note=f"the answer of {agent} is unreadable: {why}")
                 child.was_corrected = True

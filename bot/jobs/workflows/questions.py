@@ -16,12 +16,11 @@ from bot.domain.text import plain
 from bot.jobs.workflows.journal import Journal
 from bot.jobs.workflows.state import Action, Pending, Question, Ruling, State
 from bot.outbox.posting import post_in, post_once
-from bot.policy.admission import may_approve
+from bot.policy.admission import may_approve, speaker_of
 from bot.store.database import Tx
 from bot.store.tables import Alarm, Approval, Decision, Mail, MailKind, Status, Task, TaskKind
 from bot.turns import decisions
 from bot.turns.mailbox import is_same, lock, mail_in, set_status, unfinished_turn, waiting_mail
-from bot.turns.standing import speaker_of
 from bot.turns.station import Station
 
 _SAID = re.compile(r"(retry|abort|re-?scope(?=\s*[:,]\s*\S))(?:[.!]?|\s*[:,](.*))", re.IGNORECASE | re.DOTALL)

@@ -11,7 +11,7 @@ from bot.jobs.workflows import questions
 from bot.jobs.workflows.journal import Journal
 from bot.jobs.workflows.state import Halt, Mark, Result, Ruling
 from bot.workspace.workflows.model import Review
-from bot.workspace.workflows.schemas import WORDS, Misfit, array, record
+from bot.workspace.workflows.schemas import WORDS, SchemaMismatch, array, record
 from bot.workspace.workflows.templates import as_text
 
 MOST_RULINGS = 2  # By the arbiter, on one piece of work.
@@ -104,7 +104,7 @@ class Case:
             if verdict["verdict"] == "reject" and not (
                 verdict.get("findings") or own.keys() - {*verdict.get("resolved", ())}
             ):
-                raise Misfit("a rejection needs an open finding, with its file and line")
+                raise SchemaMismatch("a rejection needs an open finding, with its file and line")
 
         prompt = _paragraphs(
             f"Review the work done for this task:\n{self.task}",
@@ -133,7 +133,9 @@ class Case:
 
         def check(answer: Any) -> None:
             if sorted(reply["id"] for reply in answer["replies"]) != list(self.findings):
-                raise Misfit(f"it needs exactly one reply to each of the findings {list(self.findings)}")
+                raise SchemaMismatch(
+                    f"it needs exactly one reply to each of the findings {list(self.findings)}"
+                )
 
         fixer = self.review.fixer or self.author
         prompt = _paragraphs(

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from bot.connectors.installation import Finding
 from bot.domain.text import one_line
-from bot.engine.contract import Bookmark, Call, Ending, Entry, Fate, Request, Verdict
+from bot.engine.contract import Bookmark, Call, CallResult, Ending, Entry, Request, Verdict
 from bot.engine.engine import Engine
 from bot.engine.environment import KEY, missing_key
-from bot.policy.model import Authority, Brief
+from bot.policy.model import Authority, TurnConfig
 from bot.workspace.loader import Survey
 from bot.workspace.manifest import Provider
 from bot.workspace.model import MANIFEST, SPACES, STATE, Charter
@@ -48,7 +48,7 @@ async def _trial(
         root = Path(folder).resolve()
         (root / SPACES / "doctor").mkdir(parents=True)
         charter = Charter("doctor", "", "", PROMPT, max_turns=1)
-        brief = Brief(
+        brief = TurnConfig(
             root, charter, "", "doctor", (), PROMPT, (), Authority(), model=model, provider=provider
         )
         engine = Engine(root / STATE, _Bystander(), environ)
@@ -81,7 +81,7 @@ class _Bystander:
 
     def calling(self, call: Call) -> None: ...
 
-    async def called(self, call: Call, fate: Fate, output: str) -> None: ...
+    async def called(self, call: Call, fate: CallResult, output: str) -> None: ...
 
     async def permit(self, call: Call) -> Verdict:
         return Verdict.DENY

@@ -24,7 +24,7 @@ KEYWORDS = (
 _FENCED = re.compile(r"^ *```\w* *\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 
-class Misfit(Exception):
+class SchemaMismatch(Exception):
     """Why an answer does not have the shape that was asked for."""
 
 
@@ -42,9 +42,9 @@ def value_in(answer: str, schema: Mapping[str, Any]) -> Any:
     if not values and schema.get("type") == "string":
         values = [answer]
     if len(values) != 1:
-        raise Misfit("it holds several JSON values" if values else "it is not JSON")
+        raise SchemaMismatch("it holds several JSON values" if values else "it is not JSON")
     if error := best_match(Validator(schema).iter_errors(values[0])):
-        raise Misfit(one_line(f"at {error.json_path}, {error.message}", 300))
+        raise SchemaMismatch(one_line(f"at {error.json_path}, {error.message}", 300))
     return values[0]
 
 

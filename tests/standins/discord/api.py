@@ -80,7 +80,7 @@ class Api:
             return self._respond(request, method, call)
         if request.headers.get("Authorization") != f"Bot {self._world.token}":
             return json_response({"message": "401: Unauthorized", "code": 0}, 401)
-        refusal, headers = self.rate_limits.admit(route, call.path.get("channel"))
+        refusal, headers = self.rate_limits.refusal_reason(route, call.path.get("channel"))
         response = self._respond(request, method, call) if refusal is None else refusal
         response.headers.update(headers)
         return response

@@ -59,7 +59,7 @@ class RateLimits:
         self.refusals = 0
         self._windows = {}
 
-    def admit(self, route, channel):
+    def refusal_reason(self, route, channel):
         """Returns a 429 or None, and the headers that describe the route's bucket."""
         rate = RATES.get(route, GLOBAL_RATE) if self.enforced else UNLIMITED
         left_in_all, all_reset = self._take("global", GLOBAL_RATE if self.enforced else UNLIMITED)
