@@ -1,24 +1,15 @@
-"""Logs: readable on a terminal, JSON elsewhere, and with no known secret in either."""
+"""Sets up logging: readable on a terminal, JSON elsewhere, and with no known secret in either."""
 
 import json
 import logging
 import sys
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from bot.domain.secrets import Secrets
 from bot.domain.text import printable
 
-_CHATTY = (
-    "alembic",
-    "asyncio",
-    "claude_agent_sdk",
-    "dbos",
-    "discord",
-    "gql",
-    "mcp",
-    "slack_bolt",
-    "slack_sdk",
-)
+_CHATTY = ("alembic", "asyncio", "claude_agent_sdk", "dbos", "mcp")  # A platform declares its own.
 
 
 class _Formatter(logging.Formatter):
@@ -51,5 +42,9 @@ def start_logging(secrets: Secrets, *, level: int, as_json: bool) -> None:
     handler.setFormatter(_Formatter(secrets, as_json=as_json))
     logging.basicConfig(level=level, handlers=[handler], force=True)
     logging.getLogger("dbos").addHandler(logging.NullHandler())  # Else it adds one that does not redact.
-    for name in _CHATTY:
+    keep_to_warnings(_CHATTY)
+
+
+def keep_to_warnings(loggers: Iterable[str]) -> None:
+    for name in loggers:
         logging.getLogger(name).setLevel(logging.WARNING)

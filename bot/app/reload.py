@@ -1,21 +1,26 @@
-"""Taking up saved changes while serving. A turn reads `station.workspace` as it starts, so a swap is enough.
+"""Reloads the workspace when its files are saved.
 
+A turn reads `station.workspace` as it starts, so a swap is enough.
 The files are polled, not watched: there are few of them, and a shared volume sends no events.
 """
 
 import asyncio
 import logging
 import os
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from bot.app.setup import provider_keys
 from bot.domain.errors import StationError
-from bot.domain.signals import PLATFORMS
-from bot.policy.places import places_on
+from bot.domain.plugins import Plugin
+from bot.policy.places import platforms_in_use
 from bot.policy.selection import default_agent, select
 from bot.turns.station import Station
 from bot.workspace import Workspace, load
+from bot.workspace.extensions import Extensions
 from bot.workspace.model import (
     CHARTERS,
     DAEMONS,
@@ -37,25 +42,54 @@ _FOLDERS = (CHARTERS, SETTINGS, GATES, PROFILES, DAEMONS, ".openstation/workflow
 _MOST_FOLDERS = 200
 
 Stamps = dict[str, tuple[int, int, int] | None]
+_Saved = Literal["workspace", "secrets"]
 
 
 async def keep_current(station: Station, env_file: Path | None = None) -> None:
-    env_files = [str(station.workspace.root / ".env"), *([str(env_file)] if env_file else [])]
-    secrets, at_start = _stamps(env_files), _fixed_at_start(station.workspace)
+    """Reload after each save, until cancelled."""
+    at_start = station.workspace
+    env_files = [str(at_start.root / ".env"), *([str(env_file)] if env_file else [])]
+    loop, stopped = asyncio.get_running_loop(), threading.Event()
+    saves: asyncio.Queue[_Saved] = asyncio.Queue()
+
+    def poll() -> None:
+        for saved in _poll(lambda: _watched(station.workspace), env_files, stopped):
+            loop.call_soon_threadsafe(saves.put_nowait, saved)
+
+    # A thread of its own, which wakes the loop only for a change: a hand-over for each look would cost more
+    # than the look. It is a daemon, so that a volume that hangs cannot hold up the shutdown.
+    threading.Thread(target=poll, name="reload", daemon=True).start()
+    try:
+        while True:
+            if await saves.get() == "secrets":
+                log.warning("The secrets have changed. That needs a restart.")
+            else:
+                await _reload(station, at_start)
+    finally:
+        stopped.set()
+
+
+def _poll(
+    watched: Callable[[], Iterable[str]], env_files: list[str], stopped: threading.Event
+) -> Iterator[_Saved]:
+    """Yield what was saved, each time that something was."""
+    secrets = _stamps(env_files)
     loaded: Stamps = {}  # So the first look also finds what was saved during start-up.
-    seen: Stamps = {}
-    while True:
-        await asyncio.sleep(POLL_SECONDS)
-        before, seen = seen, _stamps(_watched(station.workspace))
+    previous: Stamps = {}
+    while not stopped.wait(POLL_SECONDS):
+        current, current_secrets = _stamps(watched()), _stamps(env_files)
+        if stopped.is_set():  # The loop may have closed during a slow look.
+            return
         # Only files that have come to rest: half of a manifest may well load, and mean something else.
-        if seen == before != loaded:
-            loaded = seen
-            await _reload(station, at_start)
-        if secrets != (secrets := _stamps(env_files)):
-            log.warning("The secrets have changed. That needs a restart.")
+        if current == previous and current != loaded:
+            loaded = current
+            yield "workspace"
+        if current_secrets != secrets:
+            yield "secrets"
+        previous, secrets = current, current_secrets
 
 
-async def _reload(station: Station, at_start: dict[str, object]) -> None:
+async def _reload(station: Station, at_start: Workspace) -> None:
     selection = station.selection
     try:
         workspace = await asyncio.to_thread(load, station.workspace.root)
@@ -69,6 +103,7 @@ async def _reload(station: Station, at_start: dict[str, object]) -> None:
     except (StationError, OSError) as error:
         log.error("The saved workspace does not load, so the last good one keeps serving.\n%s", error)
         return
+    workspace = replace(workspace, extensions=_without_new_code(workspace.extensions, at_start.extensions))
     if workspace == station.workspace:
         return
     before, station.workspace = station.workspace, workspace
@@ -77,25 +112,41 @@ async def _reload(station: Station, at_start: dict[str, object]) -> None:
     log.info("The workspace is reloaded.")
     for warning in (each for each in workspace.warnings if each not in before.warnings):
         log.warning("%s", warning)
-    were = _fixed_at_start(before)
+    running, last_saved = _fixed_at_start(at_start), _fixed_at_start(before)
     for what, value in _fixed_at_start(workspace).items():
-        if value not in (at_start[what], were[what]):
+        if what in running and value not in (running[what], last_saved.get(what)):
             log.warning("The change to %s needs a restart.", what)
 
 
+def _without_new_code(saved: Extensions, at_start: Extensions) -> Extensions:
+    """Hold back a new plugin's tools and commands: one that fails to import would fail every turn.
+
+    Its platforms stay, since the manifest now has their keys. A plugin that was removed is gone at once.
+    """
+    return Extensions(
+        {
+            name: plugin if name in at_start.installed else Plugin(platforms=plugin.platforms)
+            for name, plugin in saved.installed.items()
+        }
+    )
+
+
 def _fixed_at_start(workspace: Workspace) -> dict[str, object]:
+    """Return each value that a process reads only once, by its description."""
     manifest = workspace.manifest
-    channels = manifest.channels.values()
-    return {
+    fixed: dict[str, object] = {
         "the default agent": default_agent(workspace),
-        "the platforms in use": {
-            each for each in PLATFORMS if any(places_on(channel, each) for channel in channels)
-        },
+        "`plugins`": set(manifest.plugins),
+        "the platforms in use": set(platforms_in_use(workspace)),
         "`limits.concurrentTurns`": manifest.limits.concurrent_turns,
         "`web`": manifest.web,
-        "the Discord roles that count in DMs": set(filter(str.isdecimal, manifest.discord.roles)),
-        **{f"`{each}`": getattr(manifest, each).model_dump(exclude={"roles"}) for each in PLATFORMS},
     }
+    for name, platform in workspace.extensions.remote_platforms.items():
+        settings = manifest.settings_of(name)
+        if platform.read_at_start:
+            fixed |= platform.read_at_start(settings)
+        fixed[f"`{name}`"] = settings.model_dump(exclude={"roles"})
+    return fixed
 
 
 def _watched(workspace: Workspace) -> Iterator[str]:

@@ -1,14 +1,16 @@
-"""`serve`: every platform that the manifest names, each on its own feet."""
+"""Runs a connector for each platform that the manifest names. One that fails leaves the others running."""
 
 import asyncio
 import logging
 
+from bot.app.logs import keep_to_warnings
 from bot.app.running import Running
 from bot.app.setup import Setup
 from bot.domain.clock import back_off
 from bot.domain.connector import Connector
 from bot.domain.errors import DeliveryError, StationError
 from bot.domain.signals import BotId
+from bot.policy.places import platform_context, platforms_in_use
 from bot.policy.selection import Selection
 
 log = logging.getLogger(__name__)
@@ -19,26 +21,13 @@ class BotTaken(StationError):
 
 
 def connectors_for(setup: Setup) -> list[Connector]:
-    """A connector runs when a channel names its platform. Only then is its library imported."""
-    manifest, only = setup.workspace.manifest, setup.selection.only
-    served = [channel for name, channel in manifest.channels.items() if not only or name in only]
-    connectors: list[Connector] = []
-    if any(channel.slack for channel in served):
-        from bot.connectors.slack import SlackConnector
-
-        connectors.append(SlackConnector(manifest.slack, setup.environ))
-    if any(channel.discord for channel in served):
-        from bot.connectors.discord import DiscordConnector
-
-        connectors.append(DiscordConnector(manifest.discord, setup.environ))
-    if repos := [repo for channel in served for repo in channel.github]:
-        from bot.connectors.github import GitHubConnector
-
-        connectors.append(GitHubConnector(manifest.github, setup.environ, repos))
-    if any(channel.linear for channel in served):
-        from bot.connectors.linear import LinearConnector
-
-        connectors.append(LinearConnector(manifest.linear, setup.environ))
+    """Make a connector for each platform that a served channel names. Only then is its library imported."""
+    workspace, only = setup.workspace, setup.selection.only
+    connectors = []
+    for name in platforms_in_use(workspace, only):
+        spec = workspace.extensions.platforms[name]
+        keep_to_warnings(spec.loggers)
+        connectors.append(spec.connector(platform_context(workspace, name, setup.environ, only)))
     return connectors
 
 
@@ -46,7 +35,9 @@ async def serve(live: Running) -> None:
     """Runs until cancelled. Raises `StationError` once no connector is left that could work."""
     connectors = live.connectors
     failures: list[StationError] = []
-    for each in asyncio.as_completed([live.start(_attend(live, connector)) for connector in connectors]):
+    for each in asyncio.as_completed(
+        [live.start(_run_connector(live, connector)) for connector in connectors]
+    ):
         failures.append(failure := await each)
         if isinstance(failure, BotTaken) or len(failures) == len(connectors):
             raise StationError("\n".join(map(str, failures)))
@@ -54,7 +45,7 @@ async def serve(live: Running) -> None:
     await asyncio.Future()
 
 
-async def _attend(live: Running, connector: Connector) -> StationError:
+async def _run_connector(live: Running, connector: Connector) -> StationError:
     try:
         bot = await _open(connector)
         await _claim(live, bot)

@@ -1,4 +1,4 @@
-"""What a process is started with."""
+"""Holds what a station's process is started with."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from bot.workspace import Workspace
 
 @dataclass(frozen=True)
 class Setup:
+    """The workspace, flags and environment that a process starts with."""
+
     workspace: Workspace
     selection: Selection
     environ: Mapping[str, str]

@@ -6,6 +6,7 @@ import typer
 
 from bot.cli.common import AgentName
 from bot.cli.keyboard import Channel, Keyboard, Person, Role
+from bot.domain.terminal import REPL_CHANNEL
 
 app = typer.Typer()
 
@@ -16,7 +17,7 @@ def dev(
     agent: AgentName = None,
     role: Role = "member",
     person: Person = None,
-    channel: Channel = "repl",
+    channel: Channel = REPL_CHANNEL,
 ) -> None:
     """Talk to an agent in the terminal. Piped input is one message a line."""
     keyboard = Keyboard.of(context, agent, channel=channel, role=role, person=person)

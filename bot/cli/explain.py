@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.common import AgentName, AsJson, print_json, print_table, workspace_root
+from bot.domain.terminal import REPL_CHANNEL
 from bot.domain.text import printable
 
 if TYPE_CHECKING:
@@ -51,7 +52,12 @@ def explain(
 
     environment = read_environment(workspace.root)
     found = report.explain(
-        workspace, agent=agent, role=role, person=person, channel=channel or "repl", environment=environment
+        workspace,
+        agent=agent,
+        role=role,
+        person=person,
+        channel=channel or REPL_CHANNEL,
+        environment=environment,
     )
     if as_json:
         print_json(found.as_json())

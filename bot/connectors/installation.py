@@ -2,19 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal, Protocol
+from typing import Protocol
 
-from bot.domain.signals import MessageId, Place, Platform
+from bot.domain.plugins import Finding, Permalink, Status
+from bot.domain.signals import Place, Platform
 
-Status = Literal["ok", "warning", "error"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    status: Status
-    subject: str  # For a secret, its variable's name.
-    message: str  # The cause, then the fix.
+__all__ = ["Finding", "Installation", "Installer", "Permalink", "Room", "Status"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +20,8 @@ class Room:
 
 @dataclass(frozen=True)
 class Installation:
+    """What an installer found out about the bot."""
+
     findings: Sequence[Finding]
     rooms: Sequence[Room] | None = None  # None if the bot could not sign in.
     invite: str | None = None
@@ -46,11 +41,3 @@ class Installer(Protocol):
 
     async def handle_of(self, environ: Mapping[str, str], id: str) -> str:
         """A person's user name. Raises `StationError` for someone who is not fit to be an admin."""
-
-
-@dataclass(frozen=True)
-class Permalink:
-    """What the link to a message says of it."""
-
-    message: MessageId
-    at: datetime

@@ -33,7 +33,7 @@ class Inbox(Protocol):
 
 
 class Connector(Protocol):
-    """A place where people talk to agents."""
+    """Carries messages between the station and one bot on one platform."""
 
     @property
     def platform(self) -> Platform: ...
@@ -58,7 +58,7 @@ class Connector(Protocol):
 
 @runtime_checkable
 class Edits(Protocol):
-    """With this, answers stream and cards show who decided."""
+    """A connector that can edit and delete its messages, so that answers stream and cards show verdicts."""
 
     @property
     def draft_interval(self) -> float:
@@ -76,13 +76,15 @@ class Edits(Protocol):
 
 @runtime_checkable
 class ShowsProgress(Protocol):
+    """A connector that can show that the agent is working, as by a typing indicator."""
+
     def working(self, thread: ThreadId, message: MessageId) -> AbstractAsyncContextManager[None]:
         """Show that `message` is being worked on until the block exits. Never waits, and never fails."""
 
 
 @runtime_checkable
 class ShowsLive(Protocol):
-    """For a screen that can follow a turn as it happens, with no drafts to keep track of."""
+    """A connector whose screen follows a turn as it happens, with no drafts to keep track of."""
 
     def preview(self, markdown: str) -> None:
         """Show what the agent has written since its last tool call."""
@@ -92,7 +94,10 @@ class ShowsLive(Protocol):
 
 @runtime_checkable
 class LooksUp(Protocol):
-    """For work that no new message has started. Both raise `DeliveryError` in an outage, and fail closed."""
+    """A connector that can look a place and an author up again, for work that no new message has started.
+
+    Both methods raise `DeliveryError` in an outage, and fail closed.
+    """
 
     async def place_now(self, place: Place) -> Place: ...
 
@@ -101,7 +106,7 @@ class LooksUp(Protocol):
 
 @runtime_checkable
 class Announces(Protocol):
-    """With this, a daemon can post on its schedule, where no message has begun a thread."""
+    """A connector that can post where no message has begun a thread, as a scheduled daemon must."""
 
     async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
         """The place that a channel's entry names, if the bot is in it. An outage is a `DeliveryError`."""
@@ -109,6 +114,8 @@ class Announces(Protocol):
 
 @runtime_checkable
 class TakesWebhooks(Protocol):
+    """A connector that receives its events on the station's web port."""
+
     @property
     def route(self) -> str | None:
         """The path on the web port that the platform posts to, if it does."""
@@ -129,7 +136,10 @@ class Gap:
 
 @runtime_checkable
 class KeepsHistory(Protocol):
-    """Both methods raise `DeliveryError` in an outage, and pass over what the bot may not read."""
+    """A connector that can fetch past messages.
+
+    Both methods raise `DeliveryError` in an outage, and pass over what the bot may not read.
+    """
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
         """Its thread's opening and latest messages before it, and the one it replies to: oldest first."""
@@ -140,7 +150,7 @@ class KeepsHistory(Protocol):
 
 @runtime_checkable
 class CarriesFiles(Protocol):
-    """With this, `send` also takes a part with a `file`."""
+    """A connector that fetches attachments, and whose `send` also takes a part with a `file`."""
 
     async def download(self, attachment: Attachment) -> bytes:
         """Fetch at most `MAX_ATTACHMENT_BYTES`, or raise `AttachmentError`."""

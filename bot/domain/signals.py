@@ -1,12 +1,11 @@
-"""What comes in: connectors parse their platform's events into these values."""
+"""The values that connectors parse their platforms' events into."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, NewType
+from typing import NewType
 
-Platform = Literal["repl", "slack", "discord", "github", "linear"]
-PLATFORMS: tuple[Platform, ...] = ("slack", "discord", "github", "linear")  # Those that a channel can name.
+Platform = str  # The name in a platform's declaration, such as `slack`.
 
 BotId = NewType("BotId", str)  # `<platform>:<the bot's own id>`. Signals, tasks and posts are keyed by it.
 ThreadId = NewType("ThreadId", str)  # Only the connector that made one may parse it.
@@ -17,6 +16,8 @@ MAX_ATTACHMENT_BYTES = 25 << 20
 
 @dataclass(frozen=True)
 class Author:
+    """Who wrote a message or pressed a button, as their platform knows them."""
+
     id: str
     name: str
     groups: frozenset[str] = frozenset()
@@ -42,12 +43,16 @@ class Place:
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file that came with a message, not yet fetched."""
+
     name: str  # As the sender wrote it, so not safe as a file name.
     size: int
     handle: str  # Whatever its connector needs to fetch it later.
 
 
 class Addressee(StrEnum):
+    """Whom a message is for."""
+
     BOT = "bot"  # A mention, a reply to the bot or a direct message.
     OTHER = "other"  # It opens by mentioning someone else, and does not mention the bot.
     NOBODY = "nobody"

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Set
 
-from bot.domain.signals import PLATFORMS, Addressee, Author, Place, Platform, Signal
+from bot.domain.signals import Addressee, Author, Place, Platform, Signal
+from bot.domain.terminal import REPL_CHANNEL
 from bot.policy.model import Location, Speaker
 from bot.policy.names import require
-from bot.policy.places import GUEST, REPL, canonical
+from bot.policy.places import GUEST, REPL, canonical_id, is_attended
 from bot.workspace.manifest import Channel
 from bot.workspace.model import PEOPLE, Workspace
 
@@ -18,7 +19,7 @@ def identify(workspace: Workspace, platform: Platform, author: Author) -> Speake
     if author.bot_ids:
         # A workflow can post under a person's user id, and must not gain what that person has.
         return Speaker(id, author.name, bot_ids=author.bot_ids)
-    person = people_on(workspace, platform).get(canonical(platform, author.id))
+    person = people_on(workspace, platform).get(canonical_id(workspace, platform, author.id))
     return Speaker(id, author.name, person, roles_of(workspace, platform, person, author.groups))
 
 
@@ -52,7 +53,7 @@ def speaker_of(workspace: Workspace, place: Place, author: Author) -> Speaker:
     """Return who an author is in this workspace: a daemon, the operator, or someone on a platform."""
     if author.daemon:
         return Speaker(author.id, author.name, daemon=author.daemon)
-    if place.platform != REPL:
+    if not is_attended(workspace, place.platform):
         return identify(workspace, place.platform, author)
     [role] = author.groups
     person = author.person if author.person in workspace.people else None
@@ -66,7 +67,7 @@ def refusal_reason(workspace: Workspace, location: Location, speaker: Speaker) -
         wiring = workspace.manifest.daemons.get(speaker.daemon)
         if not wiring or wiring.channel != name:
             return f"the daemon {speaker.daemon} is not wired to {name}"
-    if name == REPL and _is_at_keyboard(speaker):
+    if name == REPL_CHANNEL and _is_at_keyboard(workspace, speaker):
         return None
     if location.is_external and not channel.external:
         return f"this place is public or shared with outsiders, and {name} does not set `external: true`"
@@ -87,7 +88,7 @@ def admits_role(channel: Channel, role: str) -> bool:
 
 def may_approve(workspace: Workspace, channel: str, speaker: Speaker) -> bool:
     """An approver may, and so may the person at the keyboard."""
-    return _is_at_keyboard(speaker) or is_approver(workspace.manifest.channels[channel], speaker)
+    return _is_at_keyboard(workspace, speaker) or is_approver(workspace.manifest.channels[channel], speaker)
 
 
 def is_approver(channel: Channel, speaker: Speaker) -> bool:
@@ -96,7 +97,7 @@ def is_approver(channel: Channel, speaker: Speaker) -> bool:
 
 def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> bool:
     """Whether a card posted there could ever be answered."""
-    if platform == REPL:
+    if is_attended(workspace, platform):
         return True
     held = set(role_map(workspace, platform).values())
     for person in people_on(workspace, platform).values():
@@ -114,7 +115,7 @@ def wants_answer(reply_mode: str, signal: Signal, *, in_conversation: bool) -> b
 
 
 def role_map(workspace: Workspace, platform: Platform) -> Mapping[str, str]:
-    return {} if platform == REPL else getattr(workspace.manifest, platform).roles
+    return workspace.manifest.settings_of(platform).roles
 
 
 def known_roles(workspace: Workspace) -> set[str]:
@@ -122,21 +123,32 @@ def known_roles(workspace: Workspace) -> set[str]:
     return {
         *workspace.profiles,
         *(role for person in workspace.people.values() for role in person.roles or ()),
-        *(role for platform in PLATFORMS for role in role_map(workspace, platform).values()),
+        *(
+            role
+            for platform in workspace.extensions.platforms
+            for role in role_map(workspace, platform).values()
+        ),
     }
 
 
 def people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:
     """People's names, by their id on a platform."""
     return {
-        canonical(platform, id): name
+        canonical_id(workspace, platform, id): name
         for name, person in workspace.people.items()
-        if (id := getattr(person, platform, None))
+        if (id := person.id_on(platform))
     }
 
 
-def _is_at_keyboard(speaker: Speaker) -> bool:
-    return speaker.id.startswith(f"{REPL}:")
+def speaker_ids(workspace: Workspace, person: str) -> set[str]:
+    """Return every `Speaker.id` that someone in people.yaml can have, the terminal's included."""
+    entry, platforms = workspace.people[person], workspace.extensions.remote_platforms
+    return {f"{REPL}:{person}", *(f"{each}:{id}" for each in platforms if (id := entry.id_on(each)))}
+
+
+def _is_at_keyboard(workspace: Workspace, speaker: Speaker) -> bool:
+    platform, colon, _ = speaker.id.partition(":")
+    return bool(colon) and is_attended(workspace, platform)
 
 
 def _is_blocked(workspace: Workspace, speaker: Speaker) -> bool:

@@ -11,6 +11,8 @@ from bot.workspace.model import Charter
 
 @dataclass(frozen=True)
 class Speaker:
+    """An author as the workspace knows them: their entry in people.yaml, and their roles."""
+
     id: str
     """`<platform>:<id>`, such as `slack:U0123ABCD`."""
     name: str
@@ -56,7 +58,7 @@ class Authority:
 
 @dataclass(frozen=True)
 class TurnConfig:
-    """All that one turn runs under. Two turns with equal briefs have the same behaviour and authority."""
+    """All that one turn runs under. Two turns with equal configs have the same behaviour and authority."""
 
     root: Path
     charter: Charter

@@ -4,14 +4,17 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from bot.domain.errors import StationError
+from bot.domain.terminal import REPL_CHANNEL
 from bot.policy.layering import require_profile
 from bot.policy.names import require
-from bot.policy.places import REPL, space_of
+from bot.policy.places import space_of
 from bot.workspace.model import MANIFEST, Workspace
 
 
 @dataclass(frozen=True)
 class Selection:
+    """Which agent a process answers as, and in which channels."""
+
     agent: str
     fallback_profile: str = "member"
     only: frozenset[str] = frozenset()  # The channels to listen in. Empty means all of them.
@@ -21,6 +24,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Route:
+    """The agent that takes a new task, and why."""
+
     agent: str
     text: str
     reason: str
@@ -41,7 +46,7 @@ def select(
     for name in sorted(only):
         require_channel(workspace, name)
 
-    served = sorted(only or ([channel] if channel else workspace.manifest.channels.keys() - {REPL}))
+    served = sorted(only or ([channel] if channel else workspace.manifest.channels.keys() - {REPL_CHANNEL}))
     for name in served:
         answering = _routable(workspace, name, chosen) if route else [chosen]
         if _needs_fallback(workspace, name, answering):

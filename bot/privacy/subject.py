@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from bot.domain.errors import StationError
-from bot.domain.signals import PLATFORMS, Author, Place
-from bot.policy.admission import speaker_of
-from bot.policy.places import REPL
+from bot.domain.signals import Author, Place
+from bot.policy.admission import speaker_ids, speaker_of
 from bot.workspace import Workspace
 from bot.workspace.model import PEOPLE
 from bot.workspace.spelling import suggest
@@ -22,12 +21,12 @@ class Subject:
     @classmethod
     def named(cls, workspace: Workspace, name: str) -> "Subject":
         """By their key in people.yaml, or by an id such as `slack:U0123ABCD`."""
-        for key, person in workspace.people.items():
-            ids = {f"{each}:{id}" for each in PLATFORMS if (id := getattr(person, each))} | {f"{REPL}:{key}"}
+        for key in workspace.people:
+            ids = speaker_ids(workspace, key)
             if name == key or name in ids:
                 return cls(workspace, key, frozenset(ids))
         platform, _, id = name.partition(":")
-        if id and platform in (*PLATFORMS, REPL):
+        if id and platform in workspace.extensions.platforms:
             return cls(workspace, None, frozenset({name}))
         fix = suggest(name, workspace.people, "Give a name from there, or an id such as slack:U0123ABCD.")
         raise StationError(f"There is no {name!r} in {PEOPLE}. {fix}")

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.domain.signals import PLATFORMS, Platform
+from bot.domain.plugins import PlatformSpec
+from bot.domain.signals import Platform
+from bot.domain.terminal import REPL_CHANNEL
 from bot.policy.admission import at_keyboard, known_roles, people_on, role_map, roles_of
 from bot.policy.model import Speaker
-from bot.policy.places import REPL, places_on
+from bot.policy.places import places_on
 from bot.workspace.model import Workspace
 
 Versions = tuple[Workspace, Workspace]
@@ -15,26 +17,34 @@ Speakers = tuple[Speaker, Speaker]  # One speaker, before and after.
 
 @dataclass(frozen=True)
 class Audience:
+    """A person, a bot or a group whose access is compared."""
+
     name: str
     likely: Speakers
     possible: Sequence[Speakers] = ()  # Only the platform knows which of its groups a person is in.
     role: str | None = None  # Set if this is simply everyone who holds a role.
 
 
+def platforms_of(versions: Versions) -> dict[Platform, PlatformSpec]:
+    """Return the platforms that a channel could name in either version."""
+    before, after = versions
+    return {**before.extensions.remote_platforms, **after.extensions.remote_platforms}
+
+
 def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
-    """Roles come first, since what they gain need not be said again of each holder."""
+    """Yield everyone who might speak in a channel. Roles come first, and their gains are not said twice."""
     for role in sorted({role for workspace in versions for role in known_roles(workspace)}):
-        speaker = Speaker(f"{REPL}:{role}", role, roles=frozenset({role}))
+        speaker = at_keyboard(versions[1], role=role, person=None, name=role)
         yield Audience(role if role.endswith("s") else f"{role}s", (speaker, speaker), role=role)
 
     wirings = [each.manifest.channels[channel] for each in versions if channel in each.manifest.channels]
-    for platform in PLATFORMS:
+    for platform, spec in platforms_of(versions).items():
         if any(places_on(wiring, platform) for wiring in wirings):
-            yield from _on_platform(versions, platform)
+            yield from _on_platform(versions, spec)
     for id in sorted({id for wiring in wirings for id in wiring.bots}):
         speaker = Speaker(id, id, bot_ids=frozenset({id}))
         yield Audience(f"the bot {id}", (speaker, speaker))
-    if channel == REPL:
+    if channel == REPL_CHANNEL:
         before, after = versions
         for name in after.people:
             old = at_keyboard(
@@ -44,8 +54,8 @@ def audiences(versions: Versions, channel: str) -> Iterator[Audience]:
             yield Audience(name, (old, new))
 
 
-def _on_platform(versions: Versions, platform: Platform) -> Iterator[Audience]:
-    everyone = {"everyone"} if platform in ("discord", "github") else set()
+def _on_platform(versions: Versions, spec: PlatformSpec) -> Iterator[Audience]:
+    platform, everyone = spec.name, {"everyone"}.intersection(spec.groups)
     before, after = (people_on(workspace, platform) for workspace in versions)
 
     def speaker(workspace: Workspace, person: str | None, group: str) -> Speaker:

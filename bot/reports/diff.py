@@ -3,15 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bot.domain.signals import PLATFORMS, Place
+from bot.domain.signals import Place
+from bot.domain.terminal import REPL_CHANNEL
 from bot.policy.admission import is_approver, refusal_reason, role_map
 from bot.policy.authority import authority_of
 from bot.policy.layering import brief, through_gates
 from bot.policy.model import Location, Speaker
-from bot.policy.places import DM, REPL, locate, places_on, readable
+from bot.policy.places import DM, locate, places_on, readable, terminal_place
 from bot.policy.selection import claimant, default_agent
-from bot.reports.audiences import Audience, Speakers, Versions, audiences
-from bot.reports.holdings import ADMISSION, APPROVER, Effect, Holding, differences, of_authority, of_turn
+from bot.reports.access_facts import (
+    ADMISSION,
+    APPROVER,
+    AccessFact,
+    Effect,
+    differences,
+    of_authority,
+    of_turn,
+)
+from bot.reports.audiences import Audience, Speakers, Versions, audiences, platforms_of
 from bot.workspace.manifest import Person
 from bot.workspace.model import Profile, Workspace
 
@@ -20,6 +29,8 @@ Agents = tuple[str, str]  # Who answers, before and after.
 
 @dataclass(frozen=True)
 class Change:
+    """One gain, loss or change of roles."""
+
     effect: Effect
     who: str
     channel: str | None
@@ -28,12 +39,12 @@ class Change:
 
 
 def diff(before: Workspace, after: Workspace, *, fallback_profile: str = "member") -> list[Change]:
-    """Gains come first."""
+    """Return every change between two versions, with the gains first."""
     versions = (before, after)
     old, new = _Version(before, fallback_profile), _Version(after, fallback_profile)
     changes = [*_roles(versions), *_daemons(versions)]
-    agents = (frozenset(Holding("agent", name) for name in each.manifest.agents) for each in versions)
-    changes += (_change("the workspace", None, *found) for found in differences(*agents))
+    declared = (frozenset(_workspace_facts(each)) for each in versions)
+    changes += (_change("the workspace", None, *found) for found in differences(*declared))
     for channel in dict.fromkeys([*after.manifest.channels, *before.manifest.channels]):
         wiring = (frozenset(_wiring(each, channel, versions)) for each in versions)
         changes += (_change(f"the channel {channel}", None, *found) for found in differences(*wiring))
@@ -47,18 +58,18 @@ class _Version:
         stand_in = {fallback_profile: Profile(fallback_profile, file="", prompt="", tools=("*",))}
         self.workspace = replace(workspace, profiles={**stand_in, **workspace.profiles})
         self._fallback = fallback_profile
-        self._turns: dict[object, frozenset[Holding]] = {}
+        self._turns: dict[object, frozenset[AccessFact]] = {}
 
-    def holdings(self, agent: str, channel: str, speaker: Speaker) -> frozenset[Holding]:
-        if not (location := locate(self.workspace, Place(REPL, channel))):
+    def facts(self, agent: str, channel: str, speaker: Speaker) -> frozenset[AccessFact]:
+        if not (location := locate(self.workspace, terminal_place(channel))):
             return frozenset()
-        approves = channel != REPL and is_approver(self.workspace.manifest.channels[channel], speaker)
+        approves = channel != REPL_CHANNEL and is_approver(self.workspace.manifest.channels[channel], speaker)
         held = frozenset([APPROVER] if approves else [])
         if refusal_reason(self.workspace, location, speaker) is None:
             held |= self._turn(agent, location, speaker)
         return held
 
-    def _turn(self, agent: str, location: Location, speaker: Speaker) -> frozenset[Holding]:
+    def _turn(self, agent: str, location: Location, speaker: Speaker) -> frozenset[AccessFact]:
         # Once admitted, speakers differ only in these two, so a thousand people make a handful of turns.
         workspace, person = self.workspace, self.workspace.people.get(speaker.person or "") or Person()
         key = (agent, location, person.profile, person.claude_settings)
@@ -76,8 +87,8 @@ def _in_channel(old: _Version, new: _Version, channel: str) -> Iterator[Change]:
     said_of: dict[str, set[tuple[Effect, str]]] = {}
 
     def compare(agents: Agents, speakers: Speakers) -> Iterator[tuple[Effect, str]]:
-        before = old.holdings(agents[0], channel, speakers[0])
-        return differences(before, new.holdings(agents[1], channel, speakers[1]))
+        before = old.facts(agents[0], channel, speakers[0])
+        return differences(before, new.facts(agents[1], channel, speakers[1]))
 
     def findings(agents: Agents, audience: Audience) -> Iterator[tuple[Effect, str]]:
         yield from compare(agents, audience.likely)
@@ -111,21 +122,26 @@ def _answering(versions: Versions, channel: str) -> list[Agents]:
     return list(dict.fromkeys([(routed(before), routed(after)), (served(before), served(after)), *named]))
 
 
-def _wiring(workspace: Workspace, channel: str, versions: Versions) -> Iterator[Holding]:
+def _workspace_facts(workspace: Workspace) -> Iterator[AccessFact]:
+    yield from (AccessFact("agent", name) for name in workspace.manifest.agents)
+    yield from (AccessFact("plugin", name) for name in workspace.manifest.plugins)
+
+
+def _wiring(workspace: Workspace, channel: str, versions: Versions) -> Iterator[AccessFact]:
     """A place that is no longer named may fall to "*", so every place of either version is located."""
     if not (wiring := workspace.manifest.channels.get(channel)):
         return
-    yield from [Holding("external")] if wiring.external else ()
-    yield from (Holding("agent", name) for name in wiring.agents)
+    yield from [AccessFact("external")] if wiring.external else ()
+    yield from (AccessFact("agent", name) for name in wiring.agents)
     every_channel = [each for version in versions for each in version.manifest.channels.values()]
-    for platform in PLATFORMS:
+    for platform in platforms_of(versions):
         for entry in {entry for each in every_channel for entry in places_on(each, platform)}:
             name = entry[1:] if entry.startswith("#") else None
             location = locate(workspace, Place(platform, entry, name, is_dm=entry == DM))
             if location and location.channel == channel:
-                yield Holding("place", f"{platform} {entry}")
+                yield AccessFact("place", f"{platform} {entry}")
                 if location.folder == location.space:
-                    yield Holding("space", f"{location.space} for {platform} {entry}")
+                    yield AccessFact("space", f"{location.space} for {platform} {entry}")
 
 
 def _roles(versions: Versions) -> Iterator[Change]:
@@ -138,7 +154,7 @@ def _roles(versions: Versions) -> Iterator[Change]:
 
 
 def _given_roles(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    for platform in PLATFORMS:
+    for platform in workspace.extensions.remote_platforms:
         for group, role in role_map(workspace, platform).items():
             yield f"the {platform} group {group}", role
     for name, person in workspace.people.items():
@@ -150,17 +166,17 @@ def _given_roles(workspace: Workspace) -> Iterator[tuple[str, str]]:
 
 def _daemons(versions: Versions) -> Iterator[Change]:
     for id in {**versions[1].manifest.daemons, **versions[0].manifest.daemons}:
-        held = (frozenset(_daemon_holdings(workspace, id)) for workspace in versions)
+        held = (frozenset(_daemon_facts(workspace, id)) for workspace in versions)
         yield from (_change(f"the daemon {id}", None, *found) for found in differences(*held))
 
 
-def _daemon_holdings(workspace: Workspace, id: str) -> Iterator[Holding]:
+def _daemon_facts(workspace: Workspace, id: str) -> Iterator[AccessFact]:
     daemon = workspace.manifest.daemons.get(id)
-    if daemon and (location := locate(workspace, Place(REPL, daemon.channel))):
+    if daemon and (location := locate(workspace, terminal_place(daemon.channel))):
         authority = authority_of(workspace.root, workspace.settings[daemon.claude_settings])
         authority = through_gates(authority, workspace, daemon.agent, location)
-        yield from (ADMISSION, Holding("space", location.folder), *of_authority(authority))
-        yield from (Holding("reads", name) for name in readable(workspace, location))
+        yield from (ADMISSION, AccessFact("space", location.folder), *of_authority(authority))
+        yield from (AccessFact("reads", name) for name in readable(workspace, location))
 
 
 def _change(who: str, channel: str | None, effect: Effect, what: str, *, plural: bool = False) -> Change:

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bot.domain.signals import Place
+from bot.domain.terminal import REPL_CHANNEL
 from bot.policy.admission import at_keyboard, is_approver, refusal_reason
 from bot.policy.layering import Choice, brief, choose, gates
 from bot.policy.model import Location, Speaker, TurnConfig
-from bot.policy.places import REPL, locate
+from bot.policy.places import locate, terminal_place
 from bot.policy.selection import choose_agent, default_agent
 from bot.workspace.model import MANIFEST, MCP, PEOPLE, Settings, Workspace
 
 
 @dataclass(frozen=True)
 class Source:
+    """The line, flag or variable that decided a value."""
+
     key: str  # A key in the file; without a file, a flag or a variable.
     file: str | None = None
     line: int | None = None
@@ -25,6 +27,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Rule:
+    """One permission rule, and where it is written."""
+
     kind: str  # allow, ask or deny
     rule: str  # As it was written.
     source: Source
@@ -32,6 +36,8 @@ class Rule:
 
 @dataclass
 class Explanation:
+    """Each part of what a speaker gets, with its sources."""
+
     values: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, list[Source]] = field(default_factory=dict)  # Empty where a default decided.
     rules: list[Rule] = field(default_factory=list)
@@ -52,14 +58,14 @@ def explain(
     agent: str | None = None,
     role: str = "member",
     person: str | None = None,
-    channel: str = REPL,
+    channel: str = REPL_CHANNEL,
     environment: Mapping[str, str],
     fallback_profile: str | None = None,
 ) -> Explanation:
-    """Without a `fallback_profile`, the role names it, as `--as` does in the REPL."""
+    """Explain one speaker's turn. Without a `fallback_profile`, the role names it, as `--as` does."""
     chosen = choose_agent(workspace, agent=agent, channel=channel)
     speaker = at_keyboard(workspace, role=role, person=person, name=role)
-    location = locate(workspace, Place(REPL, channel))
+    location = locate(workspace, terminal_place(channel))
     assert location, "Choosing the agent checks the channel."
     fallback = fallback_profile or role
     turn = brief(workspace, agent=chosen, fallback_profile=fallback, location=location, speaker=speaker)
@@ -70,12 +76,13 @@ def explain(
     tracer.space()
     tracer.behaviour(environment)
     tracer.authority()
+    tracer.plugins()
     return tracer.found
 
 
 @dataclass(frozen=True)
 class _Tracer:
-    """Values come from policy itself. This only finds the lines behind them."""
+    """Finds the line behind each value. The values come from policy itself."""
 
     workspace: Workspace
     agent: str
@@ -93,7 +100,7 @@ class _Tracer:
         add("person", speaker.person, self._at(PEOPLE, f"people.{speaker.person}"))
         roles_from = self._at(PEOPLE, f"people.{speaker.person}.roles") if speaker.person else None
         add("roles", sorted(speaker.roles), roles_from or Source("--as"))
-        approves = name == REPL or is_approver(self.workspace.manifest.channels[name], speaker)
+        approves = name == REPL_CHANNEL or is_approver(self.workspace.manifest.channels[name], speaker)
         add("approver", approves, self._at(MANIFEST, f"{key}.approvers"))
 
     def selection(self, *, was_named: bool) -> None:
@@ -101,7 +108,7 @@ class _Tracer:
         claim = self._item(f"{key}.channels", self.workspace.manifest.agents[self.agent].channels, channel)
         source = Source("-a") if was_named else claim or self._at(MANIFEST, f"{key}.default")
         self.found.add("agent", self.agent, source)
-        if not was_named and channel != REPL and self.agent != default_agent(self.workspace):
+        if not was_named and channel != REPL_CHANNEL and self.agent != default_agent(self.workspace):
             self.found.notes.append(
                 f"{self.agent} answers here only under `serve --route` or `-a {self.agent}`."
             )
@@ -112,7 +119,7 @@ class _Tracer:
         add("space", name, self._item(f"spaces.{name}.channels", listed, self.location.channel))
         add("folder", f"spaces/{self.turn.folder}")
         add("reads", list(self.turn.reads), self._at(MANIFEST, f"spaces.{name}.reads"))
-        if self.turn.folder != name and self.location.channel != REPL:
+        if self.turn.folder != name and self.location.channel != REPL_CHANNEL:
             self.found.notes.append("Each place here has a private folder; the one shown is the terminal's.")
 
     def behaviour(self, environment: Mapping[str, str]) -> None:
@@ -154,6 +161,10 @@ class _Tracer:
             self.found.rules.extend(rule for settings in files for rule in self._rules(settings, kind))
         if not chosen:
             self.found.notes.append("With no settings, a turn can only read its space and search its notes.")
+
+    def plugins(self) -> None:
+        if names := self.workspace.manifest.plugins:
+            self.found.add("plugins", list(names), self._at(MANIFEST, "plugins"))
 
     def _rules(self, settings: Settings, kind: str) -> Iterator[Rule]:
         for at, rule in enumerate(settings.content.get("permissions", {}).get(kind, ())):

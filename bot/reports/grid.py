@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.domain.signals import PLATFORMS
+from bot.domain.terminal import REPL_CHANNEL
 from bot.policy.admission import anyone_approves, role_map
 from bot.policy.authority import is_exception, is_honoured, spans
-from bot.policy.places import REPL, places_on, space_of
+from bot.policy.places import places_on, space_of
 from bot.policy.selection import Selection, route
 from bot.reports.explain import Explanation, explain
 from bot.workspace import Workspace
@@ -15,6 +15,8 @@ from bot.workspace import Workspace
 
 @dataclass(frozen=True)
 class Column:
+    """One served channel."""
+
     channel: str
     places: dict[str, tuple[str, ...]]  # By platform.
     space: str | None
@@ -24,6 +26,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Cell:
+    """What one row's speakers get in one channel."""
+
     refusal: str | None = None
     settings: str | None = None
     approves: bool = False
@@ -36,6 +40,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
+    """A role, or the people who are treated alike."""
+
     role: str
     people: list[str]  # Those of people.yaml who are all treated alike. Empty for the role itself.
     roles: tuple[str, ...] | None  # None where their platform decides, and `role` is assumed.
@@ -44,6 +50,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Grid:
+    """The table on the console's Access page."""
+
     workspace: Workspace
     selection: Selection
     environment: Mapping[str, str]
@@ -53,13 +61,17 @@ class Grid:
         return [
             Column(
                 name,
-                {platform: places for platform in PLATFORMS if (places := places_on(channel, platform))},
+                {
+                    platform: places
+                    for platform in self._platforms
+                    if (places := places_on(channel, platform))
+                },
                 space_of(workspace, name),
                 self._agent(name),
                 channel.bots,
             )
             for name, channel in workspace.manifest.channels.items()
-            if name != REPL and (not only or name in only)
+            if name != REPL_CHANNEL and (not only or name in only)
         ]
 
     def rows(self) -> Iterator[Row]:
@@ -68,7 +80,7 @@ class Grid:
             yield Row(role, [], (role,), [self._cell(column, role, None) for column in columns])
         alike = defaultdict(list)
         for name, person in self.workspace.people.items():
-            platforms = tuple(platform for platform in PLATFORMS if getattr(person, platform))
+            platforms = tuple(platform for platform in self._platforms if person.id_on(platform))
             alike[person.roles, person.profile, person.claude_settings, platforms].append(name)
         for (roles, _, _, platforms), people in alike.items():
             cells = [
@@ -84,7 +96,7 @@ class Grid:
         workspace, channels = self.workspace, self.workspace.manifest.channels.values()
         roles = {"guest", "member"}
         roles.update(role for channel in channels for role in (*(channel.roles or ()), *channel.approvers))
-        roles.update(role for platform in PLATFORMS for role in role_map(workspace, platform).values())
+        roles.update(role for platform in self._platforms for role in role_map(workspace, platform).values())
         roles.update(role for person in workspace.people.values() for role in person.roles or ())
         return sorted(roles)
 
@@ -99,6 +111,10 @@ class Grid:
             fallback_profile=self.selection.fallback_profile,
         )
 
+    @property
+    def _platforms(self) -> list[str]:
+        return list(self.workspace.extensions.remote_platforms)
+
     def _agent(self, channel: str) -> str:
         return route(self.workspace, self.selection, channel, "").agent
 
@@ -112,8 +128,7 @@ class Grid:
             for kind in ("allow", "ask", "deny")
         )
         stops = [rule for rule in (*ask, *deny) if not is_exception(rule)]
-        platforms = [platform for platform in PLATFORMS if platform in column.places]
-        has_approver = any(anyone_approves(self.workspace, column.channel, each) for each in platforms)
+        has_approver = any(anyone_approves(self.workspace, column.channel, each) for each in column.places)
         return Cell(
             settings=values["claudeSettings"],
             approves=values["approver"],

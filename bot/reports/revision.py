@@ -1,4 +1,4 @@
-"""The workspace as it was at a git revision."""
+"""Loads the workspace as it was at a git revision."""
 
 import os
 import subprocess
@@ -14,16 +14,16 @@ _LINK_MODE = "120000"
 
 
 def load_revision(root: Path, revision: str) -> Workspace:
-    """Rooted where the workspace is now, so that its paths compare. The repository is left untouched."""
+    """Load a revision, rooted where the workspace is now so that paths compare. Git's files are untouched."""
     with tempfile.TemporaryDirectory(prefix="openstation-") as scratch:
         copy = _check_out(root, revision, Path(scratch))
         if not (copy / MANIFEST).exists():
             raise StationError(f"This folder had no {MANIFEST} at {revision}. Name a later revision.")
         found = survey(copy)
     # What a directory overlaps depends on where the workspace is, and this was only a copy.
-    errors = [
-        error for error in found.errors if not error.key.startswith("permissions.additionalDirectories.")
-    ]
+    # A plugin that has since been removed may well have been uninstalled too.
+    excused = ("permissions.additionalDirectories.", "plugins.")
+    errors = [error for error in found.errors if not error.key.startswith(excused)]
     if errors:
         heading = f"The workspace does not load at {revision}. Name a revision at which it does."
         raise StationError("\n".join([heading, *map(str, errors)]))

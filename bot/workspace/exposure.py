@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.workspace.documents import Document, Files
+from bot.workspace.extensions import BUILT_IN, Extensions
 from bot.workspace.manifest import Channel, Manifest
 from bot.workspace.model import INSTRUCTION_FILES, MANIFEST, MCP, SPACES, STATE, Settings
 from bot.workspace.text import real
@@ -24,10 +25,12 @@ PROTECTED = (
 )
 
 
-def check_audiences(document: Document, manifest: Manifest) -> None:
+def check_audiences(document: Document, manifest: Manifest, extensions: Extensions = BUILT_IN) -> None:
+    open_channels = {
+        key for key, channel in manifest.channels.items() if _has_outsiders(channel, manifest, extensions)
+    }
     for name, space in manifest.spaces.items():
-        channels = {key: manifest.channels[key] for key in space.channels if key in manifest.channels}
-        exposed = next((key for key, channel in channels.items() if _has_outsiders(channel, manifest)), None)
+        exposed = next((key for key in space.channels if key in open_channels), None)
         for at, other in enumerate(space.reads):
             if exposed and other != name and other in manifest.spaces and not manifest.spaces[other].public:
                 document.error(
@@ -47,10 +50,17 @@ def check_audiences(document: Document, manifest: Manifest) -> None:
             )
 
 
-def _has_outsiders(channel: Channel, manifest: Manifest) -> bool:
-    anyone = manifest.github.roles.get("everyone") if channel.github else None
-    admits_anyone = anyone not in (None, "guest") if channel.roles is None else anyone in channel.roles
-    return channel.external or "guest" in (channel.roles or ()) or admits_anyone
+def _has_outsiders(channel: Channel, manifest: Manifest, extensions: Extensions) -> bool:
+    roles_of_anyone = {
+        role
+        for name, platform in extensions.remote_platforms.items()
+        if channel.places_on(name)
+        for group, role in manifest.settings_of(name).roles.items()
+        if group == platform.outsiders
+    }
+    if channel.roles is None:
+        return channel.external or bool(roles_of_anyone - {"guest"})
+    return channel.external or not {"guest", *roles_of_anyone}.isdisjoint(channel.roles)
 
 
 def check_writable(files: Files, settings: Iterable[Settings]) -> None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from bot.domain.errors import StationError
+from bot.domain.terminal import REPL_CHANNEL
 from bot.workspace.daemons import read_daemons
 from bot.workspace.documents import Document, Files
 from bot.workspace.exposure import check_audiences, check_writable
+from bot.workspace.extensions import BUILT_IN, Extensions
 from bot.workspace.instructions import join_instructions
-from bot.workspace.manifest import Channel, Manifest, People, Person
+from bot.workspace.manifest import Manifest, People, Person
 from bot.workspace.mcp import parse_servers
 from bot.workspace.model import (
     CHARTERS,
@@ -25,6 +28,8 @@ from bot.workspace.model import (
     Settings,
     Workspace,
 )
+from bot.workspace.platform_keys import models_for
+from bot.workspace.plugins import read_plugins
 from bot.workspace.profiles import parse_profile
 from bot.workspace.references import check_references, references, settings_file
 from bot.workspace.roster import name_charters, read_charters
@@ -50,6 +55,8 @@ HOMES = {
 
 
 class LoadError(StationError):
+    """The workspace has errors. It carries every problem that was found."""
+
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = tuple(problems)
@@ -78,23 +85,27 @@ def load(root: Path) -> Workspace:
 def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
     """Read the workspace as it would be with the `pending` files written, or for None, removed."""
     files = Files(real(root), pending)
-    manifest = _read_manifest(files) or Manifest(agents={})
-    people = _read_people(files)
+    manifest, extensions = _read_manifest(files)
+    manifest = manifest or Manifest(agents={})
+    people = _read_people(files, extensions)
+    tools = extensions.plugin_tools
     servers = (files.read(MCP, parse_servers) if files.exists(MCP) else None) or {}
     found = read_charters(files, servers)
-    charters = name_charters(files, found, manifest.agents)
-    profiles = [files.read(file, parse_profile) for file in files.find(PROFILES, ".md")]
-    settings, every_settings = _read_settings(files, manifest, people)
-    gates = [files.read(file, parse_gate) for file in files.find(GATES, ".json")]
+    charters = name_charters(files, found, manifest.agents, tools)
+    profiles = [
+        files.read(file, partial(parse_profile, plugin_tools=tools)) for file in files.find(PROFILES, ".md")
+    ]
+    settings, every_settings = _read_settings(files, manifest, people, tools)
+    gates = [files.read(file, partial(parse_gate, plugin_tools=tools)) for file in files.find(GATES, ".json")]
     daemons = read_daemons(files, manifest)
     workflows = read_workflows(files, charters)
     instructions = [
         files.read(file, lambda document: document.text) for file in INSTRUCTION_FILES if files.exists(file)
     ]
 
-    check_wiring(files.documents[MANIFEST], manifest)
-    check_references(files, manifest, people)
-    check_audiences(files.documents[MANIFEST], manifest)
+    check_wiring(files.documents[MANIFEST], manifest, extensions)
+    check_references(files, manifest, people, extensions)
+    check_audiences(files.documents[MANIFEST], manifest, extensions)
     check_writable(files, every_settings)
 
     documents = files.documents.values()
@@ -113,19 +124,20 @@ def survey(root: Path, pending: Mapping[str, bytes | None] = {}) -> Survey:
         instructions=join_instructions(filter(None, instructions)),
         warnings=tuple(problem for problem in problems if problem.severity == "warning"),
         lines={(each.file, key): line for each in documents for key, line in each.lines.items()},
+        extensions=extensions,
     )
     return Survey(workspace, found, problems)
 
 
-def _read_manifest(files: Files) -> Manifest | None:
+def _read_manifest(files: Files) -> tuple[Manifest | None, Extensions]:
     if not files.exists(MANIFEST):
         document = files.documents[MANIFEST] = Document(MANIFEST)
         document.error(
             "", f"There is no such file in {files.root}. Make a workspace with `openstation init`."
         )
-        return None
+        return None, BUILT_IN
     if (data := files.read(MANIFEST, parse_yaml)) is None:
-        return None
+        return None, BUILT_IN
     document = files.documents[MANIFEST]
     data = {} if is_blank(data) else data
     if isinstance(data, dict) and not (isinstance(data.get("agents"), dict) and data["agents"]):
@@ -133,21 +145,37 @@ def _read_manifest(files: Files) -> Manifest | None:
             "agents", "At least one agent is required, written as `agents: {notes: {default: true}}`."
         )
         data["agents"] = {}
-    if manifest := validate(Manifest, data, document, HOMES):
-        return manifest.model_copy(update={"channels": {"repl": Channel(), **manifest.channels}})
-    return None
+    extensions = BUILT_IN
+    if isinstance(data, dict):
+        extensions = read_plugins(document, data.get("plugins"))
+        _expect_sections(document, data, extensions)
+    models = models_for(extensions)
+    if manifest := validate(models.manifest, data, document, HOMES):
+        channels = {REPL_CHANNEL: models.channel(), **manifest.channels}
+        return manifest.model_copy(update={"channels": channels}), extensions
+    return None, extensions
 
 
-def _read_people(files: Files) -> Mapping[str, Person]:
+def _expect_sections(document: Document, data: dict[str, object], extensions: Extensions) -> None:
+    """Read a plugin's missing section as empty, so that a key that it requires is asked for at `plugins`."""
+    for plugin in extensions.installed.values():
+        for platform in plugin.platforms:
+            if platform.name not in data:
+                data[platform.name] = {}
+                document.lines[platform.name] = document.line("plugins")
+
+
+def _read_people(files: Files, extensions: Extensions) -> Mapping[str, Person]:
     if not files.exists(PEOPLE) or (data := files.read(PEOPLE, parse_yaml)) is None:
         return {}
-    people = (validate(People, data, files.documents[PEOPLE], HOMES) or People()).people
-    check_people(files.documents[PEOPLE], people)
+    document = files.documents[PEOPLE]
+    people = (validate(models_for(extensions).people, data, document, HOMES) or People()).people
+    check_people(document, people, extensions)
     return people
 
 
 def _read_settings(
-    files: Files, manifest: Manifest, people: Mapping[str, Person]
+    files: Files, manifest: Manifest, people: Mapping[str, Person], plugin_tools: tuple[str, ...]
 ) -> tuple[dict[str, Settings], list[Settings]]:
     """Settings by each `claudeSettings` value, and all settings: the unnamed ones are checked too."""
     shelf = files.find(SETTINGS, ".json")
@@ -157,5 +185,6 @@ def _read_settings(
         for use in references(files, manifest, people, *fields)
         if (file := settings_file(files, use, shelf))
     }
-    read = {file: files.read(file, parse_settings) for file in dict.fromkeys([*named.values(), *shelf])}
+    parse = partial(parse_settings, plugin_tools=plugin_tools)
+    read = {file: files.read(file, parse) for file in dict.fromkeys([*named.values(), *shelf])}
     return {name: read[file] for name, file in named.items() if read[file]}, list(filter(None, read.values()))

@@ -1,4 +1,7 @@
-"""The shape of `openstation.yaml` and `people.yaml`."""
+"""The models of `openstation.yaml` and `people.yaml`.
+
+`platform_keys` adds the keys of each declared platform that has none here, so a new one needs no edit.
+"""
 
 from typing import Any, Literal
 
@@ -24,7 +27,27 @@ from bot.workspace.scalars import (
 )
 
 
+def _closed_unless_plugins(schema: dict[str, Any]) -> None:
+    """Make the manifest's JSON Schema take unknown platforms' keys, but only if `plugins` names something.
+
+    An editor cannot know which keys a plugin adds. `check` does, and still rejects every other.
+    """
+    del schema["additionalProperties"]
+    channel_keys = [field.alias for field in Channel.model_fields.values()]
+    channel = {"properties": dict.fromkeys(channel_keys, True), "additionalProperties": False}
+    keys = dict.fromkeys(schema["properties"], True) | {"channels": {"additionalProperties": channel}}
+    named = {"type": ["string", "array"], "minItems": 1}
+    schema["if"] = {"required": ["plugins"], "properties": {"plugins": named}}
+    schema["else"] = {"properties": keys, "additionalProperties": False}
+
+
+def _closed_by_the_manifest(schema: dict[str, Any]) -> None:
+    del schema["additionalProperties"]
+
+
 class Strict(BaseModel):
+    """The base of every model of our own files: frozen, with keys in camel case and none unknown."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, alias_generator=to_camel)
 
     @model_validator(mode="before")
@@ -45,6 +68,8 @@ class Budget(Caps):
 
 
 class Agent(Strict):
+    """Where a charter answers, and with which settings."""
+
     default: Flag = False
     channels: Names = ()
     profile: Text | None = None
@@ -55,6 +80,10 @@ class Agent(Strict):
 
 
 class Channel(Strict):
+    """Places on platforms that are served alike, and who is admitted there."""
+
+    model_config = ConfigDict(json_schema_extra=_closed_by_the_manifest)
+
     slack: Explicit = ()
     discord: Explicit = ()
     github: Explicit = ()
@@ -66,8 +95,13 @@ class Channel(Strict):
     agents: Names = ()
     external: Flag = False
 
+    def places_on(self, platform: str) -> tuple[str, ...]:
+        return getattr(self, platform, ())
+
 
 class Space(Strict):
+    """A folder of notes and files, and the channels that share it."""
+
     channels: Names = ()
     reads: Names = ()
     profile: Text | None = None
@@ -78,25 +112,27 @@ class Space(Strict):
     public: Flag = False
 
 
-class Slack(Strict):
-    mode: Literal["socket", "http"] = "socket"
+class PlatformSettings(Strict):
+    """A platform's section of the manifest. `roles` gives a role to each group on the platform."""
+
     roles: Section[Text] = {}
+
+
+class Slack(PlatformSettings):
+    mode: Literal["socket", "http"] = "socket"
     api_url: HttpUrl = "https://slack.com/api/"
 
 
-class Discord(Strict):
-    roles: Section[Text] = {}
+class Discord(PlatformSettings):
     api_url: HttpUrl = "https://discord.com/api/v10"
     gateway_url: SocketUrl = "wss://gateway.discord.gg/"
 
 
-class GitHub(Strict):
-    roles: Section[Text] = {}
+class GitHub(PlatformSettings):
     api_url: HttpUrl = "https://api.github.com"
 
 
-class Linear(Strict):
-    roles: Section[Text] = {}
+class Linear(PlatformSettings):
     api_url: HttpUrl = "https://api.linear.app/graphql"
 
 
@@ -129,6 +165,10 @@ class Web(Strict):
 
 
 class Manifest(Strict):
+    """The whole of openstation.yaml."""
+
+    model_config = ConfigDict(json_schema_extra=_closed_unless_plugins)
+
     agents: Section[Agent]
     channels: Section[Channel] = {}
     """Once loaded, this always holds `repl`."""
@@ -143,9 +183,16 @@ class Manifest(Strict):
     limits: Limits = Limits()
     retention: Retention | None = None
     web: Web = Web()
+    plugins: Names = ()
+
+    def settings_of(self, platform: str) -> PlatformSettings:
+        """Return a platform's section, which is empty for the terminal and for one that is not declared."""
+        return getattr(self, platform, None) or PlatformSettings()
 
 
 class Person(Strict):
+    """One entry of people.yaml: someone's id on each platform, and what they get."""
+
     slack: Text | None = None
     discord: Text | None = None
     github: Text | None = None
@@ -155,6 +202,9 @@ class Person(Strict):
     profile: Text | None = None
     claude_settings: Text | None = None
     budget: Caps | None = None
+
+    def id_on(self, platform: str) -> str | None:
+        return getattr(self, platform, None)
 
 
 class People(Strict):

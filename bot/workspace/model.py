@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from bot.workspace.extensions import Extensions
 from bot.workspace.manifest import Manifest, Person
 from bot.workspace.workflows.model import Workflow
 
@@ -24,6 +25,8 @@ INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "AGENT.md", ".cursorrules")
 
 @dataclass(frozen=True)
 class Problem:
+    """An error or a warning at one line of one file."""
+
     severity: Literal["error", "warning"]
     file: str  # Relative to the workspace, like every `file` here.
     line: int
@@ -37,6 +40,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Charter:
+    """An agent's file in `.claude/agents/`: its prompt, tools and model."""
+
     name: str
     file: str
     description: str
@@ -52,6 +57,8 @@ class Charter:
 
 @dataclass(frozen=True)
 class Profile:
+    """How an agent behaves toward one kind of speaker: more prompt, and the tools on offer."""
+
     name: str
     file: str
     prompt: str
@@ -83,6 +90,8 @@ class Orders:
 
 @dataclass(frozen=True)
 class Workspace:
+    """Everything that a workspace's files say, loaded and checked."""
+
     root: Path  # Absolute, with links resolved.
     manifest: Manifest
     people: Mapping[str, Person] = field(default_factory=dict)
@@ -102,3 +111,4 @@ class Workspace:
 
     A list's items count from 0: `lines[".claude/settings/admin.json", "permissions.allow.2"]`.
     """
+    extensions: Extensions = field(default_factory=Extensions)

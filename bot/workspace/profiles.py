@@ -21,7 +21,7 @@ class Frontmatter(Strict):
     model: Text | None = None
 
 
-def parse_profile(document: Document) -> Profile | None:
+def parse_profile(document: Document, plugin_tools: tuple[str, ...] = ()) -> Profile | None:
     front, prompt = split_frontmatter(document.text)
     data = parse_yaml(document, front or "")
     tools = data.get("tools", []) if isinstance(data, dict) else []
@@ -41,6 +41,6 @@ def parse_profile(document: Document) -> Profile | None:
         if len(several := TOOL.findall(tool)) > 1:
             document.error(f"tools.{at}", f"Each tool is an item of its own. Write: {json.dumps(several)}")
         else:
-            check_tool_names(document, f"tools.{at}", [tool])
+            check_tool_names(document, f"tools.{at}", [tool], plugin_tools)
     model = None if fields.model == "inherit" else fields.model
     return Profile(PurePosixPath(document.file).stem, document.file, prompt, fields.tools, model)

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from pydantic.alias_generators import to_snake
 
-from bot.domain.signals import PLATFORMS
 from bot.workspace.documents import Document, Files
+from bot.workspace.extensions import BUILT_IN, Extensions
 from bot.workspace.manifest import Manifest, Person
 from bot.workspace.model import GATES, MANIFEST, PEOPLE, PROFILES
 from bot.workspace.spelling import closest, suggest
@@ -16,6 +16,8 @@ from bot.workspace.spelling import closest, suggest
 
 @dataclass(frozen=True)
 class Reference:
+    """One use of a name, and where it stands."""
+
     document: Document
     key: str
     name: str
@@ -36,7 +38,9 @@ def references(
                 yield from (Reference(document, f"{key}.{at}", item) for at, item in enumerate(value or ()))
 
 
-def check_references(files: Files, manifest: Manifest, people: Mapping[str, Person]) -> None:
+def check_references(
+    files: Files, manifest: Manifest, people: Mapping[str, Person], extensions: Extensions = BUILT_IN
+) -> None:
     document = files.documents[MANIFEST]
     profiles = [PurePosixPath(file).stem for file in files.find(PROFILES, ".md")]
     gates = [PurePosixPath(file).stem for file in files.find(GATES, ".json")]
@@ -66,8 +70,8 @@ def check_references(files: Files, manifest: Manifest, people: Mapping[str, Pers
             document.warn(use.key, f"The channel {use.name!r} is not declared, so this claim is idle. {fix}")
     granted = [
         Reference(document, f"{platform}.roles.{group}", role)
-        for platform in PLATFORMS
-        for group, role in getattr(manifest, platform).roles.items()
+        for platform in extensions.remote_platforms
+        for group, role in manifest.settings_of(platform).roles.items()
     ]
     for use in (*granted, *uses("people.roles", "channels.approvers")):
         # A role needs no profile. But a misspelt `guest` is admitted wherever guests are not.

@@ -21,7 +21,9 @@ def read_charters(files: Files, shared_servers: Collection[str]) -> list[Charter
     return found
 
 
-def name_charters(files: Files, found: list[Charter], agents: Collection[str]) -> dict[str, Charter]:
+def name_charters(
+    files: Files, found: list[Charter], agents: Collection[str], plugin_tools: tuple[str, ...] = ()
+) -> dict[str, Charter]:
     """Charters by name. A fault in one that no manifest agent uses only warns, and leaves it out."""
     named = {agent: charter for agent in agents if (charter := _charter_of(agent, files, found))}
     in_use = {f"{CHARTERS}/{agent}.md" for agent in agents} | {charter.file for charter in named.values()}
@@ -33,7 +35,7 @@ def name_charters(files: Files, found: list[Charter], agents: Collection[str]) -
     for charter in sorted(found, key=lambda charter: charter.file != f"{CHARTERS}/{charter.name}.md"):
         document = files.documents[charter.file]
         if charter.file in in_use:
-            _check_manifest_agent(document, charter)
+            _check_manifest_agent(document, charter, plugin_tools)
         if charter.file in faulty:
             continue
         winner = named.setdefault(charter.name, charter)
@@ -59,11 +61,11 @@ def _charter_of(agent: str, files: Files, found: list[Charter]) -> Charter | Non
     return None
 
 
-def _check_manifest_agent(document: Document, charter: Charter) -> None:
+def _check_manifest_agent(document: Document, charter: Charter, plugin_tools: tuple[str, ...]) -> None:
     if "tools.0" in document.lines:
         fix = f"Write: {tools_line(charter.tools)}" if charter.tools else "For all tools, remove it."
         document.error("tools", f"A charter's tools are a comma-separated string, not a list. {fix}")
-    check_tool_names(document, "tools", charter.tools or ())
+    check_tool_names(document, "tools", charter.tools or (), plugin_tools)
 
 
 def _own_servers(document: Document, servers: Mapping[str, Any], shared: Collection[str]) -> dict[str, Any]:

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from bot.workspace.declarations import DELEGATE
 from bot.workspace.documents import Document
+from bot.workspace.extensions import BUILT_IN
 from bot.workspace.spelling import suggest
 
 TOOLS = (
@@ -16,26 +18,29 @@ TOOLS = (
     "BashOutput", "KillShell", "MultiEdit", "Task",  # Older names, still common in settings files.
 )  # fmt: skip
 STATION = "mcp__station__"
-STATION_TOOLS = (
-    "note_file", "note_search", "note_update", "attach", "remind", "checkout", "tasks_get", "tasks_send",
-    "wait_for_task", "run_workflow", "push_branch", "open_pull_request",
-)  # fmt: skip
 PATH_RULE_FOR = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read", "Grep": "Read"}
 
 
-def check_tool_names(document: Document, key: str, tools: Iterable[str]) -> None:
+def station_tools(plugin_tools: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """Return the station tools' names, without those for delegation, which depend on the agents."""
+    return (*(name for name in BUILT_IN.tool_names if not name.startswith(DELEGATE)), *plugin_tools)
+
+
+def check_tool_names(
+    document: Document, key: str, tools: Iterable[str], plugin_tools: tuple[str, ...] = ()
+) -> None:
     for tool in tools:
-        if fault := _name_fault(tool.partition("(")[0]):
+        if fault := _name_fault(tool.partition("(")[0], plugin_tools):
             document.warn(key, fault)
 
 
-def rule_fault(rule: str, *, allows: bool) -> str | None:
+def rule_fault(rule: str, *, allows: bool, plugin_tools: tuple[str, ...] = ()) -> str | None:
     """Why the rule can never match, and the fix."""
     tool, opening, rest = rule.partition("(")
     unescaped = re.sub(r"""\\.|'[^']*'|"[^"]*\"""", "", rule)
     if unescaped.count("(") != unescaped.count(")") or (opening and not rest.endswith(")")):
         return "Its parentheses do not balance. Write Tool or Tool(pattern)."
-    if fault := _name_fault(tool):
+    if fault := _name_fault(tool, plugin_tools):
         return fault
     if allows and "*" in tool and not re.match(r"mcp__[^*]+__", tool):
         return "A wildcard allows only after a server's name, as in mcp__github__*. Name each tool."
@@ -53,16 +58,17 @@ def rule_fault(rule: str, *, allows: bool) -> str | None:
     return None
 
 
-def _name_fault(tool: str) -> str | None:
+def _name_fault(tool: str, plugin_tools: tuple[str, ...]) -> str | None:
+    ours = station_tools(plugin_tools)
     if tool.startswith(STATION):
         name = tool.removeprefix(STATION)
-        if name.startswith("delegate_") or _matches(name, STATION_TOOLS):
+        if name.startswith(DELEGATE) or _matches(name, ours):
             return None
-        fix = suggest(name, STATION_TOOLS, f"It has {', '.join(STATION_TOOLS)}.")
+        fix = suggest(name, ours, f"It has {', '.join(ours)}.")
         return f"The station has no tool {name!r}. {fix}"
     if tool.startswith("mcp__") or fnmatchcase("mcp__", tool) or _matches(tool, TOOLS):
         return None
-    if tool in STATION_TOOLS:
+    if tool in ours:
         return f"There is no tool {tool!r}. Did you mean {STATION + tool!r}?"
     return f"There is no tool {tool!r}. {suggest(tool, TOOLS, 'Name a Claude Code or MCP tool.')}"
 

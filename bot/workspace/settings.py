@@ -11,11 +11,11 @@ from bot.workspace.validation import validate
 GUARDING_EVENTS = ("PreToolUse", "PostToolUse", "PermissionRequest", "UserPromptSubmit")
 
 
-def parse_settings(document: Document) -> Settings | None:
+def parse_settings(document: Document, plugin_tools: tuple[str, ...] = ()) -> Settings | None:
     content = parse_json(document)
     if not (known := validate(SettingsFile, content, document)):
         return None
-    _check_rules(document, known.permissions)
+    _check_rules(document, known.permissions, plugin_tools)
     _check_unknown_keys(document, "", known)
     for event in known.hooks:
         if event not in GUARDING_EVENTS and (meant := closest(event, GUARDING_EVENTS, cutoff=0.85)):
@@ -35,11 +35,11 @@ def parse_settings(document: Document) -> Settings | None:
     return Settings(document.file, content)
 
 
-def parse_gate(document: Document) -> Settings | None:
+def parse_gate(document: Document, plugin_tools: tuple[str, ...] = ()) -> Settings | None:
     content = parse_json(document)
     if not (known := validate(SettingsFile, content, document)):
         return None
-    _check_rules(document, known.permissions)
+    _check_rules(document, known.permissions, plugin_tools)
     inner = content["permissions"] if "permissions" in known.model_fields_set else {}
     for key in [*content, *(f"permissions.{key}" for key in inner)]:
         if key not in ("$schema", "permissions", "permissions.ask", "permissions.deny"):
@@ -49,10 +49,10 @@ def parse_gate(document: Document) -> Settings | None:
     return Settings(document.file, content)
 
 
-def _check_rules(document: Document, permissions: Permissions) -> None:
+def _check_rules(document: Document, permissions: Permissions, plugin_tools: tuple[str, ...]) -> None:
     for kind, rules in (("allow", permissions.allow), ("ask", permissions.ask), ("deny", permissions.deny)):
         for at, rule in enumerate(rules):
-            if fault := rule_fault(rule, allows=kind == "allow"):
+            if fault := rule_fault(rule, allows=kind == "allow", plugin_tools=plugin_tools):
                 document.warn(f"permissions.{kind}.{at}", f"The rule {rule!r} can never match. {fault}")
 
 

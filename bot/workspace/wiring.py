@@ -4,37 +4,18 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
-from bot.domain.signals import PLATFORMS
+from bot.domain.plugins import PlatformSpec
+from bot.domain.terminal import REPL_CHANNEL
 from bot.workspace.documents import Document
+from bot.workspace.extensions import BUILT_IN, Extensions
 from bot.workspace.manifest import Manifest, Person
 from bot.workspace.spelling import suggest
 
 NAME = re.compile(r"[^\W_][\w.-]{0,63}")
 NAME_RULE = "Use up to 64 letters, digits, hyphens, dots and underscores, starting with a letter or digit."
-PLACES = {
-    "slack": (
-        r"dm|\*|#[^\s#,A-Z]+|(?!DM$)[A-Z][A-Z0-9_]*",
-        'an id such as C0123ABCD, "#name" in lower case, dm or "*"',
-    ),
-    "discord": (r"dm|\*|[0-9]+", 'a channel\'s id, which is all digits, dm or "*"'),
-    "github": (r"\*|[\w.-]+/[\w.-]+", "owner/repository"),
-    "linear": (r"\*|[\w-]+", "a team's key, such as ENG"),
-}
-IDS = {
-    "slack": (r"[A-Z][A-Z0-9_]*", "a member id, such as U0123ABCD"),
-    "discord": (r"[0-9]+", "a user id, which is all digits"),
-    "github": (r"[\w\[\]-]+", "a login, without the @"),
-    "linear": (r"\S+", "a user id"),
-}
-GROUPS = {
-    "slack": ("members", "guests", "external"),
-    "discord": ("everyone",),
-    "github": ("collaborators", "everyone"),
-    "linear": ("members",),
-}
 
 
-def check_wiring(document: Document, manifest: Manifest) -> None:
+def check_wiring(document: Document, manifest: Manifest, extensions: Extensions = BUILT_IN) -> None:
     for section in ("agents", "channels", "spaces", "daemons", "providers"):
         _check_names(document, section, getattr(manifest, section))
     defaults = [name for name, agent in manifest.agents.items() if agent.default]
@@ -44,7 +25,7 @@ def check_wiring(document: Document, manifest: Manifest) -> None:
         document.error(key, f"The channel {channel!r} is already claimed by {owner!r}. Keep one claim.")
     for key, channel, owner in _second_uses("spaces", "channels", manifest.spaces):
         document.error(key, f"The channel {channel!r} is already in the space {owner!r}. Keep it in one.")
-    for platform in PLATFORMS:
+    for platform in extensions.remote_platforms.values():
         _check_places(document, manifest, platform)
         _check_groups(document, manifest, platform)
     for name, space in manifest.spaces.items():
@@ -55,15 +36,15 @@ def check_wiring(document: Document, manifest: Manifest) -> None:
                 )
 
 
-def check_people(document: Document, people: Mapping[str, Person]) -> None:
-    for platform, (pattern, form) in IDS.items():
+def check_people(document: Document, people: Mapping[str, Person], extensions: Extensions = BUILT_IN) -> None:
+    for platform, spec in extensions.remote_platforms.items():
         owners: dict[str, str] = {}
         for name, person in people.items():
-            key, value = f"people.{name}.{platform}", getattr(person, platform)
+            key, value = f"people.{name}.{platform}", person.id_on(platform)
             if value is None:
                 continue
-            if not re.fullmatch(pattern, value):
-                document.error(key, f"{value!r} is not an id on {platform}. Write {form}.")
+            if not spec.ids.matches(value):
+                document.error(key, f"{value!r} is not an id on {platform}. Write {spec.ids.description}.")
             elif (owner := owners.setdefault(value.casefold(), name)) != name:
                 document.error(key, f"The id {value!r} already belongs to {owner!r}. Keep it on one person.")
     for name in people:
@@ -90,23 +71,23 @@ def _second_uses(section: str, field: str, entries: Mapping[str, object]) -> Ite
                 yield f"{section}.{name}.{field}.{at}", value, owner
 
 
-def _check_places(document: Document, manifest: Manifest, platform: str) -> None:
-    pattern, form = PLACES[platform]
+def _check_places(document: Document, manifest: Manifest, spec: PlatformSpec) -> None:
+    platform, form = spec.name, spec.places.description
     for name, channel in manifest.channels.items():
-        for at, place in enumerate(getattr(channel, platform)):
+        for at, place in enumerate(channel.places_on(platform)):
             key = f"channels.{name}.{platform}.{at}"
-            if name == "repl":
+            if name == REPL_CHANNEL:
                 document.error(key, "The channel repl is the terminal. Give this place a channel of its own.")
-            elif not re.fullmatch(pattern, place):
+            elif not spec.places.matches(place):
                 document.error(key, f"{place!r} is not a place on {platform}. Write {form}.")
     for key, place, owner in _second_uses("channels", platform, manifest.channels):
         document.error(key, f"The place {place!r} is already in the channel {owner!r}. Keep it in one.")
 
 
-def _check_groups(document: Document, manifest: Manifest, platform: str) -> None:
-    known = GROUPS[platform]
-    for group in getattr(manifest, platform).roles:
-        if group not in known and not (platform == "discord" and re.fullmatch("[0-9]+", group)):
-            choices = ", ".join(known) + (" or a role's id" if platform == "discord" else "")
-            fix = suggest(group, known, f"Use {choices}.")
+def _check_groups(document: Document, manifest: Manifest, spec: PlatformSpec) -> None:
+    platform, known, ids = spec.name, spec.groups, spec.group_ids
+    choices = " or ".join(filter(None, [", ".join(known), ids.description if ids else ""]))
+    for group in manifest.settings_of(platform).roles:
+        if group not in known and not (ids and ids.matches(group)):
+            fix = suggest(group, known, f"Use {choices}." if choices else "It has none, so remove this.")
             document.error(f"{platform}.roles.{group}", f"{group!r} is not a group on {platform}. {fix}")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from bot.domain.commands import COMMANDS
 from bot.domain.posts import Card
 from bot.domain.signals import Press
+from bot.workspace.extensions import BUILT_IN
 from tests.discord_connector.harness import Bot, answers, part
 from tests.standins.discord.model import SUPPRESS_EMBEDS
 from tests.support import until
@@ -20,7 +20,9 @@ async def asked(eng, bot):
 
 
 async def registered(chat):
-    await until(lambda: {command.name for command in COMMANDS} <= set(chat.interactions.commands))
+    await until(
+        lambda: {command.name for command in BUILT_IN.commands.values()} <= set(chat.interactions.commands)
+    )
 
 
 async def test_a_card_shows_the_call_and_later_who_decided(chat, bot, asked):
@@ -150,7 +152,7 @@ async def test_registering_keeps_other_commands_and_is_not_repeated(chat):
             await until(lambda starts=starts: chat.api.requests["list_commands"] == starts)
             await bot.hears("maya", chat.dm("maya"), "hello")
     assert "deploy" in chat.interactions.commands
-    assert chat.api.requests["upsert_command"] == len(COMMANDS)
+    assert chat.api.requests["upsert_command"] == len(BUILT_IN.commands)
 
 
 async def test_failing_to_register_is_only_a_warning(chat, eng, caplog):

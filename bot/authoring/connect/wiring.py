@@ -10,6 +10,7 @@ from typing import Any
 from bot.authoring.changes import Refused
 from bot.authoring.init import template_files
 from bot.authoring.yaml_text import YamlText
+from bot.domain.plugins import PlatformSpec
 from bot.domain.signals import Place, Platform
 from bot.policy.admission import people_on, role_map
 from bot.policy.places import DM, GUEST, locate, places_on, space_of
@@ -19,31 +20,38 @@ from bot.workspace.model import MANIFEST, PEOPLE, PROFILES, SETTINGS, SPACES
 from bot.workspace.text import read_bytes
 
 ADMIN, MEMBER = "admin", "member"
-CROWDS = {"slack": ("members", MEMBER), "discord": ("everyone", GUEST)}
 PUBLIC_BUDGET = {"daily": 5, "perPerson": {"daily": 0.5}}
 
 
+def crowd_of(platform: PlatformSpec) -> tuple[str, str]:
+    """Return the group that most people on a platform are in, and the role that `connect` gives it."""
+    return ("everyone", GUEST) if "everyone" in platform.groups else (platform.groups[0], MEMBER)
+
+
 class Wiring:
+    """Collects the edits that `connect` makes to a workspace, and a line about each."""
+
     def __init__(self, workspace: Workspace, platform: Platform) -> None:
         self.steps: list[str] = []
         self.changes: dict[str, bytes] = {}
         self._workspace = workspace
         self._platform = platform
-        self._is_public = CROWDS[platform][1] == GUEST
+        self._crowd = crowd_of(workspace.extensions.platforms[platform])
+        self._is_public = self._crowd[1] == GUEST
         # A new channel never joins a space that exists, even as a folder only: it would read those notes.
         self._taken = {*workspace.manifest.channels, *workspace.manifest.spaces}
         if (workspace.root / SPACES).is_dir():
             self._taken |= {folder.name for folder in (workspace.root / SPACES).iterdir()}
 
     def admit_crowd(self) -> None:
-        group, role = CROWDS[self._platform]
+        group, role = self._crowd
         key = f"{self._platform}.roles.{group}"
         if held := role_map(self._workspace, self._platform).get(group):
             self.steps.append(f"kept {key} as {held}")
             return
         if self._is_public:
             self._refuse_unguarded_channels()
-        self._provide(f"{PROFILES}/{role}.md")
+        self._write_if_missing(f"{PROFILES}/{role}.md")
         self._set(MANIFEST, key.split("."), role)
         self.steps.append(f"set {key} to {role}")
 
@@ -53,13 +61,13 @@ class Wiring:
             self.steps.append(f"kept {label} in the channel {location.channel}")
             return
         wanted = f"{self._platform}-dms" if place.is_dm else _slug(place.name) or f"channel-{place.id}"
-        self._taken.add(name := self._free(wanted, self._taken))
+        self._taken.add(name := self._unused_name(wanted, self._taken))
         channel: dict[str, Any] = {self._platform: DM if place.is_dm else place.id}
         space: dict[str, Any] = {"channels": [name]}
         if self._is_public:
             channel["roles"] = [GUEST, MEMBER, ADMIN]
-            space |= {**self._outfit(GUEST), "budget": PUBLIC_BUDGET}
-            self._provide(f"{PROFILES}/{MEMBER}.md", f"{PROFILES}/{ADMIN}.md")
+            space |= {**self._profile_and_settings(GUEST), "budget": PUBLIC_BUDGET}
+            self._write_if_missing(f"{PROFILES}/{MEMBER}.md", f"{PROFILES}/{ADMIN}.md")
         self._set(MANIFEST, ["channels", name], channel)
         self._set(MANIFEST, ["spaces", name], space)
         terms = f", with guests' settings and ${PUBLIC_BUDGET['daily']} a day" if self._is_public else ""
@@ -70,19 +78,18 @@ class Wiring:
         name = people_on(self._workspace, self._platform).get(id)
         namesake = people.get(handle)
         # A namesake who is not an admin may be someone else, and must not become one.
-        if (
-            not name
-            and namesake
-            and ADMIN in (namesake.roles or ())
-            and not getattr(namesake, self._platform)
-        ):
+        if not name and namesake and ADMIN in (namesake.roles or ()) and not namesake.id_on(self._platform):
             name = handle
             self._set(PEOPLE, ["people", name, self._platform], id)
         if not name:
-            name = self._free(handle, people)
-            self._set(PEOPLE, ["people", name], {self._platform: id, "roles": [ADMIN], **self._outfit(ADMIN)})
+            name = self._unused_name(handle, people)
+            self._set(
+                PEOPLE,
+                ["people", name],
+                {self._platform: id, "roles": [ADMIN], **self._profile_and_settings(ADMIN)},
+            )
         elif ADMIN not in (roles := people[name].roles or ()):
-            for key, value in {"roles": [*roles, ADMIN], **self._outfit(ADMIN)}.items():
+            for key, value in {"roles": [*roles, ADMIN], **self._profile_and_settings(ADMIN)}.items():
                 self._set(PEOPLE, ["people", name, key], value)
         verb = "made {} an admin" if PEOPLE in self.changes else "kept {} as an admin"
         self.steps.append(verb.format(f"{name} ({self._platform}:{id})"))
@@ -105,18 +112,18 @@ class Wiring:
                     "channel, or take guest out of its roles."
                 )
 
-    def _outfit(self, role: str) -> dict[str, str]:
+    def _profile_and_settings(self, role: str) -> dict[str, str]:
         settings = f"{SETTINGS}/{role}.json"
-        self._provide(f"{PROFILES}/{role}.md", settings)
+        self._write_if_missing(f"{PROFILES}/{role}.md", settings)
         return {"profile": role, "claudeSettings": settings}
 
-    def _provide(self, *files: str) -> None:
+    def _write_if_missing(self, *files: str) -> None:
         for file in files:
             if file not in self.changes and not os.path.lexists(self._workspace.root / file):
                 self.changes[file] = template_files()[file]
                 self.steps.append(f"wrote {file}")
 
-    def _free(self, wanted: str, taken: Collection[str]) -> str:
+    def _unused_name(self, wanted: str, taken: Collection[str]) -> str:
         folded = {name.casefold() for name in taken}
         names = chain([wanted, f"{self._platform}-{wanted}"], (f"{wanted}-{n}" for n in count(2)))
         return next(name for name in names if name not in folded)

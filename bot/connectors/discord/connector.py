@@ -21,6 +21,7 @@ from bot.connectors.discord.sender import Sender
 from bot.connectors.markup.discord import split
 from bot.domain.connector import Gap, Inbox
 from bot.domain.errors import Undeliverable
+from bot.domain.plugins import ChatCommand
 from bot.domain.posts import Part
 from bot.domain.signals import Attachment, Author, BotId, MessageId, Place, Platform, Signal, ThreadId
 from bot.workspace.manifest import Discord
@@ -30,8 +31,11 @@ class DiscordConnector:
     platform: Platform = "discord"
     draft_interval = 1.5
 
-    def __init__(self, config: Discord, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, config: Discord, environ: Mapping[str, str], commands: Sequence[ChatCommand] | None = None
+    ) -> None:
         self._config = config
+        self._commands = commands
         self._token = token_in(environ)
         self._client = Client()
         self._directory = Directory(self._client, frozenset(map(int, filter(str.isdecimal, config.roles))))
@@ -50,7 +54,7 @@ class DiscordConnector:
         return BotId(f"discord:{self._client.own_id}")
 
     async def listen(self, inbox: Inbox) -> None:
-        await Listener(self._client, self._directory, inbox).run(self._config.gateway_url)
+        await Listener(self._client, self._directory, inbox, self._commands).run(self._config.gateway_url)
 
     def split(self, markdown: str) -> Sequence[str]:
         return split(markdown)

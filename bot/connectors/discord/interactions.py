@@ -1,7 +1,7 @@
-"""Button presses and slash commands. Each is answered for the eyes of whoever made it."""
+"""Answers button presses and slash commands, each for the eyes of whoever made it."""
 
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
 
 import discord
@@ -14,31 +14,35 @@ from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.layout import BUTTON_ID
 from bot.connectors.discord.reader import Reader
 from bot.connectors.markup.discord import escape, split
-from bot.domain.commands import COMMANDS, Command
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError
+from bot.domain.plugins import ChatCommand
 from bot.domain.signals import Author, Press, Signal
+from bot.workspace.extensions import BUILT_IN
 
 log = logging.getLogger(__name__)
 
 FAILED = "That did not go through. Please try again."
 
 
-async def register_commands(client: Client) -> None:
-    """One at a time, because the library's bulk sync deletes every other command of the application."""
+async def register_commands(client: Client, commands: Collection[ChatCommand] | None = None) -> None:
+    """Make a slash command of each, or of each built-in one.
+
+    One at a time, because the library's bulk sync deletes every other command of the application.
+    """
     application = client.application_id
     assert application
     try:
         with attempt("register the slash commands"):
             present = [_outline(each) for each in await client.http.get_global_commands(application)]
-            for definition in map(_definition, COMMANDS):
+            for definition in map(_definition, commands or BUILT_IN.commands.values()):
                 if _outline(definition) not in present:
                     await client.http.upsert_global_command(application, definition)
     except DeliveryError as error:
         log.warning("%s The commands still work as messages: !help.", error)
 
 
-def _definition(command: Command) -> Any:
+def _definition(command: ChatCommand) -> Any:
     text = discord.AppCommandOptionType.string.value
     argument = {"type": text, "name": command.argument, "description": command.summary, "required": True}
     return {
@@ -56,10 +60,19 @@ def _outline(command: Mapping[str, Any]) -> tuple[str, str, list[str]]:
 
 
 class Interactions:
-    def __init__(self, client: Client, directory: Directory, inbox: Inbox) -> None:
+    """Hands button presses and slash commands to the inbox, and shows its answers."""
+
+    def __init__(
+        self,
+        client: Client,
+        directory: Directory,
+        inbox: Inbox,
+        commands: Collection[ChatCommand] | None = None,
+    ) -> None:
         self._client = client
         self._directory = directory
         self._inbox = inbox
+        self._command_names = {command.name for command in commands or BUILT_IN.commands.values()}
 
     async def answer(self, interaction: discord.Interaction) -> None:
         """Pass over what is not ours: other code may share the application."""
@@ -69,7 +82,7 @@ class Interactions:
             await self._respond(
                 interaction, lambda: self._press(interaction, button["approval"], button["choice"])
             )
-        elif is_command and any(command.name == data["name"] for command in COMMANDS):
+        elif is_command and data["name"] in self._command_names:
             words = [data["name"], *(str(option.get("value", "")) for option in data.get("options", ()))]
             await self._respond(interaction, lambda: self._command(interaction, "!" + " ".join(words)))
 

@@ -7,7 +7,7 @@ One queue finds each message's conversation; then each conversation has a lane, 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ from bot.connectors.discord.interactions import Interactions, register_commands
 from bot.connectors.discord.reader import Reader, conversation_of
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError, Undeliverable
+from bot.domain.plugins import ChatCommand
 from bot.domain.signals import Signal
 
 log = logging.getLogger(__name__)
@@ -33,10 +34,17 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.1, 10.0
 
 
 class Listener:
-    def __init__(self, client: Client, directory: Directory, inbox: Inbox) -> None:
+    def __init__(
+        self,
+        client: Client,
+        directory: Directory,
+        inbox: Inbox,
+        commands: Collection[ChatCommand] | None = None,
+    ) -> None:
         self._client = client
         self._directory = directory
         self._inbox = inbox
+        self._commands = commands
         self._arrivals: asyncio.Queue[discord.Message] = asyncio.Queue()
         self._lanes: dict[Conversation, deque[tuple[discord.Message, Location]]] = {}
         self._slots = asyncio.Semaphore(ACCEPTS_AT_ONCE)
@@ -46,14 +54,14 @@ class Listener:
         self._flowing = False
 
     async def run(self, gateway_url: str) -> None:
-        interactions = Interactions(self._client, self._directory, self._inbox)
+        interactions = Interactions(self._client, self._directory, self._inbox, self._commands)
         answering = Background()
         self._client.handlers.update(
             message=self._arrive,
             interaction=lambda interaction: answering.start(interactions.answer(interaction)),
         )
         self._background.start(self._sort())
-        self._background.start(register_commands(self._client))
+        self._background.start(register_commands(self._client, self._commands))
         try:
             await Gateway(self._client, gateway_url, self._socket_changed).run()
         finally:

@@ -3,17 +3,17 @@
 import asyncio
 import re
 import uuid
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from bot.domain.clock import now
-from bot.domain.commands import COMMANDS
 from bot.domain.connector import Inbox
+from bot.domain.plugins import ChatCommand
 from bot.domain.posts import Card, Part
-from bot.domain.signals import Author, BotId, MessageId, Place, Platform, Press, Signal, ThreadId
-
-_SLASH_COMMAND = re.compile(rf"^\s*/(?=(?:{'|'.join(command.name for command in COMMANDS)})(?:\s|$))")
+from bot.domain.signals import Author, BotId, MessageId, Platform, Press, Signal, ThreadId
+from bot.policy.places import REPL, terminal_place
+from bot.workspace.extensions import BUILT_IN
 
 
 class Screen(Protocol):
@@ -34,7 +34,7 @@ class Screen(Protocol):
 
 
 class TerminalConnector:
-    platform: Platform = "repl"
+    platform: Platform = REPL
 
     def __init__(
         self,
@@ -43,14 +43,17 @@ class TerminalConnector:
         author: Author,
         screen: Screen,
         settled: Callable[[ThreadId], Coroutine[None, None, None]],
+        commands: Collection[ChatCommand] | None = None,
     ) -> None:
         """`settled` returns once the station has nothing more to do or say in a thread."""
         self._bot = bot
         self.thread = ThreadId(bot)
-        self._place = Place("repl", channel)
+        self._place = terminal_place(channel)
         self._author = author
         self._screen = screen
         self._settled = settled
+        names = "|".join(command.name for command in commands or BUILT_IN.commands.values())
+        self._slash_command = re.compile(rf"^\s*/(?=(?:{names})(?:\s|$))")
         self._cards: asyncio.Queue[Card] = asyncio.Queue()
         self.preview = screen.preview
         self.tool_called = screen.tool_called
@@ -64,7 +67,7 @@ class TerminalConnector:
         await self.see_through(inbox)  # Whatever an earlier process left unfinished.
         while (line := await self._screen.read()) is not None:
             if line.strip():
-                await inbox.accept(self._signal(_SLASH_COMMAND.sub("!", line)))
+                await inbox.accept(self._signal(self._slash_command.sub("!", line)))
                 await self.see_through(inbox)
 
     def split(self, markdown: str) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,22 +20,25 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from bot.domain.commands import COMMANDS
+from bot.domain.plugins import ChatCommand
 from bot.domain.posts import Card
 from bot.domain.text import printable, reveal
+from bot.workspace.extensions import BUILT_IN
 
 _PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
 
 
 class InteractiveScreen:
-    def __init__(self, name: str, history: Path) -> None:
+    """The terminal's screen when a person is typing. It completes `commands`, or else the built-in ones."""
+
+    def __init__(self, name: str, history: Path, commands: Collection[ChatCommand] | None = None) -> None:
         self._console = Console()
         self._unfinished = _Unfinished()
         self._prompt: PromptSession[str] = PromptSession(
             [("bold ansicyan", f"{name}> ")],
             history=FileHistory(history),
             auto_suggest=AutoSuggestFromHistory(),
-            completer=_CommandCompleter(),
+            completer=_CommandCompleter(commands or BUILT_IN.commands.values()),
             interrupt_exception=_Interrupted,
         )
 
@@ -104,11 +107,14 @@ class _Unfinished:
 
 
 class _CommandCompleter(Completer):
+    def __init__(self, commands: Collection[ChatCommand]) -> None:
+        self._commands = commands
+
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         typed = document.text_before_cursor
-        for name, _, summary in COMMANDS:
-            if typed[:1] in ("/", "!") and name.startswith(typed[1:]):
-                yield Completion(typed[0] + name, -len(typed), display_meta=summary)
+        for command in self._commands:
+            if typed[:1] in ("/", "!") and command.name.startswith(typed[1:]):
+                yield Completion(typed[0] + command.name, -len(typed), display_meta=command.summary)
 
 
 def _rendered(markdown: str) -> Markdown:

@@ -1,12 +1,12 @@
-"""Everything that a station needs, checked at once. Nothing is changed, and no event is listened for."""
+"""Checks everything that a station needs, at once. Nothing is changed, and no event is listened for."""
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.connectors.installation import Finding, Status
 from bot.domain.errors import DeliveryError, StationError
+from bot.domain.plugins import Finding, Status
 from bot.domain.secrets import Secrets
 from bot.reports.doctor import database, model, platforms, sandbox, workspace
 from bot.workspace.loader import survey
@@ -18,6 +18,8 @@ Examination = Coroutine[None, None, Iterable[Finding]]
 
 @dataclass(frozen=True)
 class Check:
+    """A finding, with the area of the report that it belongs to."""
+
     area: str
     status: Status
     subject: str
@@ -45,7 +47,7 @@ async def examine(root: Path, env_file: Path | None, *, patience: float = PATIEN
 
 
 async def _within(seconds: float, examination: Examination) -> list[Finding]:
-    """However one examination fails, the others are still reported."""
+    """Run one examination, and turn any failure into a finding so that the others are still reported."""
     unreachable = "Check the network, any proxy and the address, or try again later."
     try:
         return list(await asyncio.wait_for(examination, seconds))

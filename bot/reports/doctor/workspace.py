@@ -1,17 +1,17 @@
-"""Whether the workspace loads, its secrets are private, and anyone would be answered."""
+"""Checks that the workspace and its plugins load, its secrets are private, and someone would be answered."""
 
 import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.connectors.installation import Finding
 from bot.domain.errors import StationError
-from bot.domain.signals import PLATFORMS
+from bot.domain.plugins import Finding, Plugin, resolve
 from bot.policy.admission import admits_role, anyone_approves, people_on, role_map
 from bot.policy.places import places_on
 from bot.policy.selection import select
 from bot.workspace import Workspace, read_environment
+from bot.workspace.declarations import tool_name
 from bot.workspace.loader import Survey
 from bot.workspace.model import MANIFEST, PEOPLE
 
@@ -23,6 +23,8 @@ def check(found: Survey) -> Iterator[Finding]:
     if found.errors:
         return
     yield Finding("ok", MANIFEST, "Loads.")
+    for name, plugin in found.workspace.extensions.installed.items():
+        yield _plugin(name, plugin)
     try:
         yield from (Finding("warning", "agent", warning) for warning in select(found.workspace).warnings)
     except StationError as error:  # A flag of `serve` can settle it.
@@ -44,9 +46,26 @@ def secrets(root: Path, env_file: Path | None) -> tuple[dict[str, str], list[Fin
     ]
 
 
+def _plugin(name: str, plugin: Plugin) -> Finding:
+    """Import what `check` leaves for later, and say what the plugin adds."""
+    subject = f"plugin {name}"
+    deferred: list[object] = [*plugin.tools, *(command.run for command in plugin.commands)]
+    try:
+        for target in (*deferred, *(platform.connect for platform in plugin.platforms)):
+            resolve(target)
+    except StationError as error:
+        return Finding("error", subject, str(error))
+    added = [
+        *(f"the platform {platform.name}" for platform in plugin.platforms),
+        *(f"the tool {tool_name(tool)}" for tool in plugin.tools),
+        *(f"the command !{command.name}" for command in plugin.commands),
+    ]
+    return Finding("ok", subject, f"Runs as trusted code, and adds {', '.join(added) or 'nothing'}.")
+
+
 def _audiences(workspace: Workspace) -> Iterator[Finding]:
-    channels = workspace.manifest.channels
-    served = [(name, each) for name in channels for each in PLATFORMS if places_on(channels[name], each)]
+    channels, platforms = workspace.manifest.channels, workspace.extensions.remote_platforms
+    served = [(name, each) for name in channels for each in platforms if places_on(channels[name], each)]
     if not served:
         fix = "Run `openstation connect slack` or `openstation connect discord`."
         yield Finding("warning", "channels", f"None names a platform, so only `dev` is of use. {fix}")

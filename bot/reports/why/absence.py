@@ -5,35 +5,23 @@ from datetime import timedelta
 from sqlmodel import col, select
 
 from bot.domain.clock import now
-from bot.policy.places import places_on
+from bot.policy.places import platforms_in_use
 from bot.reports.why.fates import Fate, is_running
 from bot.reports.why.links import Link
 from bot.store.database import Tx
 from bot.store.tables import Bot
 from bot.workspace import Workspace
 
-_WEBHOOK = "Look at the webhook's recent deliveries there, and run `openstation doctor`."
-_DEAFNESS = {
-    "slack": "Add the bot to the channel with /invite, and run `openstation doctor`. "
-    "Compare the app's events with those that `openstation connect slack` prints, "
-    "and stop any other program that uses its tokens.",
-    "discord": "Run `openstation doctor`, which shows whether the bot can see the channel. "
-    "In a private thread, mention the bot to add it.",
-    "github": _WEBHOOK,
-    "linear": _WEBHOOK,
-}
-
 
 def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Fate:
-    """`tx` is None where there is no database."""
+    """Return why a linked message has no receipt. `tx` is None where there is no database."""
     manifest, platform = workspace.manifest, link.platform
+    spec = workspace.extensions.platforms[platform]
     bots = tx.exec(select(Bot).where(col(Bot.id).startswith(f"{platform}:"))).all() if tx else ()
     age = now() - (link.at or now())
-    if not any(places_on(channel, platform) for channel in manifest.channels.values()):
+    if platform not in platforms_in_use(workspace):
         reason = f"No channel names {platform}, so the station does not listen there."
-        fix = (
-            f"Run `openstation connect {platform}`." if link.message else "Add a channel to openstation.yaml."
-        )
+        fix = spec.setup_advice
     elif not (tx and bots):
         reason = f"No station has signed in to {platform} with this database."
         fix = "Run `openstation doctor`, then `openstation serve`."
@@ -49,5 +37,5 @@ def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Fate:
         reason = (
             "A station is running, and was not told of it. (Edits and the bot's own posts leave no record.)"
         )
-        fix = _DEAFNESS[platform]
+        fix = spec.unheard_advice
     return Fate("never received", reason, fix)
