@@ -12,21 +12,20 @@ import asyncio
 import contextvars
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
-from weakref import WeakValueDictionary
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
-from sqlmodel import col, func, select
 
 from bot.domain.clock import now
+from bot.domain.locks import KeyedLock
 from bot.domain.signals import BotId
 from bot.store.connection import IDLE_TRANSACTION_SECONDS
 from bot.store.database import Database, Tx
-from bot.store.tables import Phase, Status, Task, Turn, new_id
+from bot.store.tables import Task, new_id
 from bot.store.workers import live_worker_ids
 
 log = logging.getLogger(__name__)
@@ -40,17 +39,19 @@ _ALARM = "alarm"
 
 
 class Queue:
-    """There is one lane for each bot. A process has one `Queue`, since DBOS is a singleton."""
+    """Carries nudges and alarms, in one lane for each bot. A process has one, since DBOS is a singleton."""
 
     def __init__(self, db: Database, worker: str) -> None:
         self._db = db
         self._worker = worker
         self._url = db.url.render_as_string(hide_password=False)
         self._lanes: list[str] = []
+        self._wanted_lanes: list[str] = []
         self._in_hand: set[str | None] = set()
         self._idle: set[str] = set()  # Nudges that were this worker's at the last look, and not in hand.
         self._workflows: set[asyncio.Task[Any]] = set()
-        self._looks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # By task.
+        self._work: set[asyncio.Task[None]] = set()  # What those wait for, and looks that have none.
+        self._looks = KeyedLock()  # By task.
         self._handler: Handler | None = None
         self._slots = 0
         self._launching = asyncio.Lock()
@@ -62,6 +63,11 @@ class Queue:
             application_name=_APPLICATION,
             lazy=True,
         )
+
+    @property
+    def lanes(self) -> list[str]:
+        """The bots whose work this process takes."""
+        return list(self._lanes)
 
     def nudge(self, tx: Tx, task: Task, *, delay: float = 0) -> None:
         """Have `task` looked at, if and only if this transaction commits."""
@@ -78,24 +84,38 @@ class Queue:
         self._enqueue(tx, _ALARM, id, bot, alarm, delay, bot, alarm)
         tx.callbacks.append(self._wake)
 
+    async def prepare(self) -> None:
+        """Make the queue's tables, unless they are there. `serve` does this too."""
+        await asyncio.to_thread(DBOS.migrate, self._url)
+
     async def serve(self, bot: BotId, handler: Handler, *, slots: int) -> None:
-        """Take this bot's nudges from now on. Every lane has the first one's handler."""
+        """Take this bot's nudges from now on. Every lane has the first one's handler.
+
+        DBOS is told its lanes only as it is launched. Calls that come together share one launch, and a bot
+        that signs in later, as after an outage at start-up, costs another.
+        """
+        self._wanted_lanes.append(bot)
         async with self._launching:
+            if bot in self._lanes:
+                return
             if not self._dbos:
-                await asyncio.to_thread(DBOS.migrate, self._url)
-            await self._client.register_queue_async(bot, partition_concurrency=1, worker_concurrency=slots)
-            if self._dbos:
-                # A platform that is down at start-up names its bot late. DBOS reads this list every second,
-                # but has no public way to add to it.
-                self._dbos._listening_queues = [*self._lanes, bot]
-            else:
                 self._handler, self._slots = handler, slots
-                self._dbos = self._launch(bot)
-            self._lanes.append(bot)
+                await self.prepare()
+            lanes = list(self._wanted_lanes)
+            for lane in set(lanes) - set(self._lanes):
+                await self._client.register_queue_async(
+                    lane, partition_concurrency=1, worker_concurrency=slots
+                )
+            if self._dbos:
+                self._shut_dbos_down()
+            self._dbos, self._lanes = self._launch(lanes), lanes
             self._wake()
 
-    async def recover(self) -> None:
-        """Free the tasks whose nudges are taken, with nobody at work on them. DBOS leaves them blocked."""
+    async def recover(self) -> bool:
+        """Free the tasks whose nudges are taken, with nobody at work on them. DBOS leaves them blocked.
+
+        Returns whether a nudge had to be dropped, so that its task may need another.
+        """
         taken = await self._nudges("PENDING")
         owners = {nudge.executor_id for nudge in taken if nudge.executor_id} - {self._worker}
         if owners and (dead := owners - await self._db.read(live_worker_ids)):
@@ -107,20 +127,10 @@ class Queue:
         stuck, self._idle = idle & self._idle, idle
         if stuck:
             await DBOS.delete_workflows_async(list(stuck))
-            await self.replenish()
+        return bool(stuck)
 
-    async def replenish(self) -> None:
-        """Nudge each task that has work and no nudge, as after a restore. Our own tables are the truth."""
-        paused = select(Turn.id).where(Turn.task == Task.id, Turn.phase == Phase.PAUSED)
-        has_work = col(Task.status).in_([Status.QUEUED, Status.RUNNING]) | (
-            (col(Task.status) == Status.WAITING) & paused.exists()
-        )
-        query = select(Task).where(col(Task.bot).in_(self._lanes), has_work)
-        free = query.where(col(Task.held_for).is_(None))
-        # A held task is released by the end of a turn. In case that was missed, a few are looked at anyway.
-        held = query.where(col(Task.held_for).is_not(None)).order_by(func.random()).limit(self._slots)
-        if not (tasks := await self._db.read(lambda tx: [*tx.exec(free), *tx.exec(held)])):
-            return
+    async def nudge_missing(self, tasks: Iterable[Task]) -> None:
+        """Nudge those of these tasks for which the queue has no nudge."""
         nudged = {nudge.queue_partition_key for nudge in await self._nudges("ENQUEUED", "DELAYED", "PENDING")}
         for task in tasks:
             if task.id not in nudged:
@@ -141,8 +151,8 @@ class Queue:
 
     async def close(self) -> None:
         self._lanes.clear()
-        if self._workflows:  # They have only their end to record.
-            await asyncio.wait(self._workflows, timeout=1)
+        if unfinished := self._workflows | self._work:  # They have only their end to record.
+            await asyncio.wait(unfinished, timeout=1)
         if self._dbos:
             # DBOS shuts down the default executor that it installed, and the loop has further use for one.
             asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
@@ -167,18 +177,23 @@ class Queue:
         if task in self._looks or len(self._looks) >= self._slots or not self._lanes:
             self._wake()
             return
-        self._workflows.add(look := asyncio.create_task(self._look_at(task), context=contextvars.Context()))
-        look.add_done_callback(self._workflows.discard)
+        self._start(self._look_at(task))
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        # Outside DBOS's context there are no steps to replay, so none that an upgrade could break.
+        self._work.add(task := asyncio.create_task(work, context=contextvars.Context()))
+        task.add_done_callback(self._work.discard)
+        return task
 
     def _look_at(self, task: str) -> Coroutine[Any, Any, None]:
-        """One look at a time for each task. It counts from this call on, even before it has begun."""
+        """Return a look at a task, which waits for any other. It takes a slot from this call on."""
 
         async def look(alone: asyncio.Lock) -> None:
             assert self._handler
             async with alone:
                 await self._handler(task)
 
-        return look(self._looks.setdefault(task, asyncio.Lock()))
+        return look(self._looks(task))
 
     async def _handle(self, work: Coroutine[Any, Any, None]) -> None:
         if workflow := asyncio.current_task():
@@ -187,17 +202,27 @@ class Queue:
             workflow.add_done_callback(lambda _: self._wake())  # Its slot and its task are free again.
         self._in_hand.add(nudge := DBOS.workflow_id)
         try:
-            # Outside DBOS's context there are no steps to replay, so none that an upgrade could break.
-            await asyncio.create_task(work, context=contextvars.Context())
+            await asyncio.shield(self._start(work))  # It outlives a relaunch.
         finally:
             self._in_hand.discard(nudge)
+
+    def _shut_dbos_down(self) -> None:
+        """Stop DBOS and leave the turns running. Its next launch takes their nudges up again.
+
+        This blocks the loop on purpose: DBOS shuts down the loop's default executor, and a turn that ran
+        meanwhile could find it gone.
+        """
+        for workflow in self._workflows:
+            workflow.cancel()
+        DBOS.destroy(destroy_registry=True)
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
     async def _nudges(self, *statuses: str) -> list[WorkflowStatus]:
         if not self._lanes:
             return []
         return await DBOS.list_workflows_async(status=list(statuses), load_input=False, load_output=False)
 
-    def _launch(self, bot: BotId) -> DBOS:
+    def _launch(self, lanes: list[str]) -> DBOS:
         dbos = DBOS(
             config={
                 "name": _APPLICATION,
@@ -221,7 +246,7 @@ class Queue:
             if self.on_alarm:
                 await self._handle(self.on_alarm(BotId(lane), alarm))
 
-        DBOS.listen_queues([bot])
+        DBOS.listen_queues(lanes)
         DBOS.launch()
         return dbos
 

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
+from itertools import count
 
 from sqlmodel import col, select
 
@@ -12,13 +13,15 @@ from bot.app.running import Running
 from bot.connectors.terminal.connector import Screen, TerminalConnector
 from bot.domain.signals import Author, BotId, Place, ThreadId
 from bot.outbox.posting import TOPIC, deliver_again
-from bot.policy.places import REPL
+from bot.policy.places import REPL, terminal_place
 from bot.store.database import Database, Tx
 from bot.store.tables import Delivery, Post, Status, Task
+from bot.store.workers import BotInUse
+from bot.tasks.queries import get_task, has_task_in
 
 
 async def converse(live: Running, channel: str, author: Author, screen: Screen) -> None:
-    """Returns at the end of the input."""
+    """Hold a conversation in the terminal, until the end of its input."""
     connector = await _take_seat(live, channel, author, screen, waits_for=(Status.QUEUED, Status.RUNNING))
     live.start(keep_current(live.station))
     await connector.listen(await live.plug_in(connector, await connector.open()))
@@ -36,20 +39,23 @@ async def run_here(
     connector = await _take_seat(live, channel, author, screen, waits_for=unfinished)
     bot, db = await connector.open(), live.station.db
     intake = await live.plug_in(connector, bot)
-    task = await db.write(start, bot, Place(REPL, channel), connector.thread)
+    task = await db.write(start, bot, terminal_place(channel), connector.thread)
     await connector.see_through(intake)
-    return await db.read(lambda tx: tx.get_one(Task, task.id))
+    return await db.read(get_task, task.id)
 
 
 async def _take_seat(
     live: Running, channel: str, author: Author, screen: Screen, *, waits_for: tuple[Status, ...]
 ) -> TerminalConnector:
-    """The same flags come back to the same thread. A second terminal beside the first gets one of its own."""
+    """Make the terminal's connector. The same flags get the same thread, unless another terminal has it."""
     agent = live.station.selection.agent
     flags = (agent, channel, author.id, *sorted(author.groups), *waits_for)
-    name, seat = hashlib.sha256("\0".join(flags).encode()).hexdigest()[:12], 1
-    while await live.presence.claim(bot := BotId(f"{REPL}:{name}-{seat}"), agent, alone=True):
-        seat += 1
+    name = hashlib.sha256("\0".join(flags).encode()).hexdigest()[:12]
+    for seat in count(1):
+        bot = BotId(f"{REPL}:{name}-{seat}")
+        with suppress(BotInUse):
+            await live.presence.speak_for(bot, agent, alone=True)
+            break
     await live.station.db.write(_ask_again, bot)
     connector = TerminalConnector(
         bot, channel, author, screen, partial(_settled, live.station.db, bot, waits_for)
@@ -59,7 +65,7 @@ async def _take_seat(
 
 
 def _ask_again(tx: Tx, bot: BotId) -> None:
-    """A terminal keeps no cards, so those that an earlier process left open are shown anew."""
+    """Show again the cards that an earlier process left open, since a terminal keeps none."""
     for post in tx.exec(select(Post).where(Post.bot == bot, col(Post.card).is_not(None))).all():
         if post.card and not post.card.verdict:
             post.slots = ()
@@ -68,9 +74,8 @@ def _ask_again(tx: Tx, bot: BotId) -> None:
 
 async def _settled(db: Database, bot: BotId, waits_for: tuple[Status, ...], thread: ThreadId) -> None:
     def is_busy(tx: Tx) -> bool:
-        working = select(Task.id).where(Task.thread == thread, col(Task.status).in_(waits_for))
         unsent = select(Post.id).where(Post.bot == bot, Post.state == Delivery.PENDING)
-        return bool(tx.exec(working).first() or tx.exec(unsent).first())
+        return has_task_in(tx, thread, waits_for) or tx.exec(unsent).first() is not None
 
     async with aclosing(db.changes(TOPIC, every=0.1)) as changes:
         async for _ in changes:

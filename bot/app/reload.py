@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Literal
 
 from bot.app.setup import provider_keys
+from bot.app.station import Station
 from bot.domain.errors import StationError
 from bot.domain.plugins import Plugin
 from bot.policy.places import platforms_in_use
 from bot.policy.selection import default_agent, select
-from bot.turns.station import Station
 from bot.workspace import Workspace, load
 from bot.workspace.extensions import Extensions
 from bot.workspace.model import (

@@ -9,22 +9,20 @@ from typing import Any, TypeVar
 
 from bot.app.housekeeping import keep_beating, keep_house
 from bot.app.setup import Setup
+from bot.app.station import Station
 from bot.domain.connector import Connector, KeepsHistory
 from bot.domain.signals import BotId
 from bot.engine.engine import Engine
 from bot.intake.catch_up import CatchUp
-from bot.intake.intake import Intake
-from bot.jobs import add_jobs
-from bot.jobs.alarms import keep_schedules
+from bot.intake.inbox import BotInbox
 from bot.notes import Notes
 from bot.outbox.outbox import Outbox
 from bot.outbox.posting import TOPIC
 from bot.queue import Queue
 from bot.store.schema import open_database
-from bot.store.transcripts import StoredTranscripts
 from bot.store.workers import Presence, using
-from bot.turns.runner import Runner
-from bot.turns.station import Station
+from bot.tasks.transcripts import StoredTranscripts
+from bot.turns.runner import TurnRunner
 from bot.workspace.model import STATE
 
 log = logging.getLogger(__name__)
@@ -36,12 +34,14 @@ DRAIN_SECONDS = 5.0  # With the rest of the shutdown, inside the ten seconds tha
 
 @dataclass
 class Running:
+    """A station at work: its bots, its runner, and the tasks that run until it shuts down."""
+
     station: Station
     presence: Presence
-    runner: Runner
+    runner: TurnRunner
     background: asyncio.TaskGroup
     connectors: list[Connector] = field(default_factory=list)  # Open or not.
-    intakes: dict[str, Intake] = field(default_factory=dict)  # By platform.
+    intakes: dict[str, BotInbox] = field(default_factory=dict)  # By platform.
     _catch_ups: list[CatchUp] = field(default_factory=list)
     _tasks: list[asyncio.Task[Any]] = field(default_factory=list)
 
@@ -51,7 +51,7 @@ class Running:
         return task
 
     def warnings(self) -> Iterator[str]:
-        """What the operator should know at start-up."""
+        """Yield what the operator should know at start-up."""
         station = self.station
         manifest, selection = station.workspace.manifest, station.selection
         yield from (*map(str, station.workspace.warnings), *selection.warnings, *station.engine.warnings)
@@ -60,19 +60,19 @@ class Running:
         for key in sorted(filter(None, keys)):
             yield f"There is no model until you set {key} in .env. Meanwhile !note and !search work."
 
-    async def plug_in(self, connector: Connector, bot: BotId) -> Intake:
+    async def plug_in(self, connector: Connector, bot: BotId) -> BotInbox:
         """Take the work of a bot whose connector is open, and whose identity this process has claimed."""
         station = self.station
         station.connectors[bot] = connector
         station.db.announce(TOPIC)  # An earlier process may have left it posts.
         await station.queue.serve(bot, self._advance, slots=self.runner.slots)
         await station.queue.recover()
-        await station.queue.replenish()
-        self.intakes[connector.platform] = intake = Intake(station, bot)
+        await station.renudge()
+        self.intakes[connector.platform] = intake = station.new_inbox(bot)
         if isinstance(connector, KeepsHistory):
             self._catch_ups.append(catch_up := CatchUp(intake, connector, connector.platform))
             self.start(catch_up.run())
-        self.start(keep_schedules(station, bot))
+        self.start(station.alarms.keep_set(bot))
         return intake
 
     async def _advance(self, task: str) -> None:
@@ -81,7 +81,7 @@ class Running:
         await self.runner.advance(task)
 
     async def shut_down(self, drain_seconds: float) -> None:
-        """Connectors listen to the last, so what arrives meanwhile is stored for the next process."""
+        """Drain and stop. Connectors listen to the last, so what arrives is stored for the next process."""
         log.info("Shutting down.")
         await self.runner.drain(drain_seconds)
         with suppress(TimeoutError):
@@ -95,11 +95,12 @@ class Running:
 
 @asynccontextmanager
 async def running(setup: Setup, *, drain_seconds: float = DRAIN_SECONDS) -> AsyncIterator[Running]:
+    """Open a station's parts, run it for the length of the block, and shut it down."""
     async with AsyncExitStack() as stack:
         station, presence = await _assemble(setup, stack)
         failure = None
         async with asyncio.TaskGroup() as background:
-            live = Running(station, presence, Runner(station), background)
+            live = Running(station, presence, station.new_runner(), background)
             stack.push_async_callback(live.close_connectors)
             live.start(station.outbox.run())
             live.start(keep_beating(presence, live.intakes.values()))
@@ -118,16 +119,17 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
     connectors: dict[BotId, Connector] = {}
     secret_files = (setup.env_file.resolve(),) if setup.env_file else ()
 
-    stack.enter_context(using(root / STATE))
-    db = open_database(root, setup.environ)
+    await asyncio.to_thread(stack.enter_context, using(root / STATE))
+    db = await asyncio.to_thread(open_database, root, setup.environ)
     stack.callback(db.close)
-    presence = Presence(db, root / STATE)
+    presence = await asyncio.to_thread(Presence, db, root / STATE)
     stack.push_async_callback(_leave, presence)
     queue = Queue(db, presence.id)
     stack.push_async_callback(queue.close)
     notes = Notes(root, environment=setup.environ)
     stack.callback(notes.close)
-    engine = Engine(root / STATE, StoredTranscripts(db, presence.id), setup.environ, secret_files)
+    transcripts = StoredTranscripts(db, presence.id)
+    engine = await asyncio.to_thread(Engine, root / STATE, transcripts, setup.environ, secret_files)
     stack.push_async_callback(engine.close)
     outbox = Outbox(db, presence, connectors, secrets, root / STATE)
 
@@ -146,7 +148,6 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
         secret_files=secret_files,
         connectors=connectors,
     )
-    add_jobs(station)
     return station, presence
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from bot.app.logs import keep_to_warnings
 from bot.app.running import Running
@@ -12,8 +13,11 @@ from bot.domain.errors import DeliveryError, StationError
 from bot.domain.signals import BotId
 from bot.policy.places import platform_context, platforms_in_use
 from bot.policy.selection import Selection
+from bot.store.workers import BotInUse
 
 log = logging.getLogger(__name__)
+
+SIGN_IN_SECONDS = 2.0  # How long a platform that is ready waits for the others.
 
 
 class BotTaken(StationError):
@@ -35,9 +39,9 @@ async def serve(live: Running) -> None:
     """Runs until cancelled. Raises `StationError` once no connector is left that could work."""
     connectors = live.connectors
     failures: list[StationError] = []
-    for each in asyncio.as_completed(
-        [live.start(_run_connector(live, connector)) for connector in connectors]
-    ):
+    signed_in = asyncio.Barrier(len(connectors) or 1)
+    served = [live.start(_run_connector(live, connector, signed_in)) for connector in connectors]
+    for each in asyncio.as_completed(served):
         failures.append(failure := await each)
         if isinstance(failure, BotTaken) or len(failures) == len(connectors):
             raise StationError("\n".join(map(str, failures)))
@@ -45,10 +49,12 @@ async def serve(live: Running) -> None:
     await asyncio.Future()
 
 
-async def _run_connector(live: Running, connector: Connector) -> StationError:
+async def _run_connector(live: Running, connector: Connector, signed_in: asyncio.Barrier) -> StationError:
     try:
         bot = await _open(connector)
         await _claim(live, bot)
+        with suppress(TimeoutError):  # Bots that are plugged in together share one launch of the queue.
+            await asyncio.wait_for(signed_in.wait(), SIGN_IN_SECONDS)
         intake = await live.plug_in(connector, bot)
         log.info("%s answers as %s.", _label(live.station.selection), bot)
         try:
@@ -74,11 +80,14 @@ async def _open(connector: Connector) -> BotId:
 
 async def _claim(live: Running, bot: BotId) -> None:
     ours = _label(live.station.selection)
-    if theirs := await live.presence.claim(bot, ours):
+    try:
+        await live.presence.speak_for(bot, ours)
+    except BotInUse as theirs:
         raise BotTaken(
-            f"{theirs} already answers as {bot}, so {ours} cannot. To put several agents behind one bot, "
-            "run one process with --route; or give this agent a bot token of its own with --env-file."
-        )
+            f"{theirs.agent} already answers as {bot}, so {ours} cannot. "
+            "To put several agents behind one bot, run one process with --route; "
+            "or give this agent a bot token of its own with --env-file."
+        ) from None
 
 
 def _label(selection: Selection) -> str:

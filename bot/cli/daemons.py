@@ -42,7 +42,7 @@ def run(
     context: typer.Context, id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False
 ) -> None:
     """Run a daemon now, in this terminal. What it says is printed, and posted in its channel."""
-    from bot.app.errands import run_daemon
+    from bot.app.operator_tasks import run_daemon
     from bot.policy.names import require
     from bot.workspace import load
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from bot.cli.common import workspace_root
+from bot.domain.terminal import REPL_CHANNEL
 
 if TYPE_CHECKING:
     from bot.app.running import Running
@@ -26,6 +27,8 @@ Channel = Annotated[str, typer.Option(help="Speak as if in this channel.")]
 
 @dataclass(frozen=True)
 class Keyboard:
+    """The person at this terminal, and the station that their flags describe."""
+
     setup: "Setup"
     author: "Author"
 
@@ -39,7 +42,9 @@ class Keyboard:
         from bot.workspace import load, read_environment
 
         workspace = load(workspace_root(context))
-        selection = select(workspace, agent=agent, channel="repl", fallback_profile=role, only=[channel])
+        selection = select(
+            workspace, agent=agent, channel=REPL_CHANNEL, fallback_profile=role, only=[channel]
+        )
         author = keyboard_author(workspace, role=role, person=person, login=os.environ.get("USER") or "you")
         return cls(Setup(workspace, selection, read_environment(workspace.root)), author)
 
@@ -54,12 +59,8 @@ class Keyboard:
 
         return PipeScreen(sys.stderr if as_json else sys.stdout)
 
-    def write(self, change: Callable[..., T], *arguments: str) -> T | None:
-        """Make one change, `change(tx, station, *arguments)`, for whichever process serves its task."""
-        return self.run(lambda live: live.station.db.write(change, live.station, *arguments), warns=False)
-
     def run(self, work: "Callable[[Running], Coroutine[None, None, T]]", *, warns: bool = True) -> T | None:
-        """Returns None if a signal cut the work short."""
+        """Run `work` on a station in this process. Returns None if a signal cut it short."""
         import asyncio
 
         from bot.app.logs import start_logging

@@ -7,6 +7,7 @@ import typer
 from bot.cli.common import AgentName, AsJson
 from bot.cli.keyboard import Channel, Keyboard, Person, Role
 from bot.cli.tasks import finish
+from bot.domain.terminal import REPL_CHANNEL
 
 app = typer.Typer()
 
@@ -20,11 +21,11 @@ def run(
     agent: AgentName = None,
     role: Role = "member",
     person: Person = None,
-    channel: Channel = "repl",
+    channel: Channel = REPL_CHANNEL,
     as_json: AsJson = False,
 ) -> None:
     """Run a workflow to its end. The same command takes up a run that was killed."""
-    from bot.app.workflows import run_workflow
+    from bot.app.operator_tasks import run_workflow
     from bot.connectors.terminal.pipe import PipeScreen
     from bot.jobs.workflows.starting import new_state
     from bot.workspace.workflows.reading import named

@@ -55,7 +55,7 @@ async def _run(setup: "Setup", port: int | None) -> None:
     from bot.app.running import running
     from bot.app.serve import connectors_for, serve
     from bot.app.termination import until_signalled
-    from bot.privacy.retention import keep_pruning
+    from bot.privacy.retention import Retention
     from bot.web.server import web_server
 
     async with running(setup) as live:
@@ -65,14 +65,14 @@ async def _run(setup: "Setup", port: int | None) -> None:
         if not live.connectors:
             log.warning("No channel names a platform, so nobody can reach the agent. Add one to `channels`.")
         live.start(keep_current(live.station, setup.env_file))
-        live.start(keep_pruning(live.station))
+        live.start(Retention(live.station.db, live.station, live.station.engine.refresh).keep_pruning())
         async with web_server(live, port):
             _settle_in()
             await until_signalled(serve(live))
 
 
 def _settle_in() -> None:
-    """What is imported stays for good. With it set aside, collections are short and can be frequent."""
+    """Set what is imported aside from garbage collection, which is then short and can be frequent."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(5_000)

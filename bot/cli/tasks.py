@@ -6,9 +6,11 @@ import typer
 
 from bot.cli.common import AgentName, AsJson, print_json, print_table, workspace_root
 from bot.cli.keyboard import Channel, Keyboard, Person, Role
+from bot.domain.terminal import REPL_CHANNEL
 from bot.domain.text import printable
 
 if TYPE_CHECKING:
+    from bot.app.setup import Setup
     from bot.reports.tasks import Json
     from bot.store.tables import Task
 
@@ -58,13 +60,13 @@ def add(
     agent: AgentName = None,
     role: Role = "member",
     person: Person = None,
-    channel: Channel = "repl",
+    channel: Channel = REPL_CHANNEL,
     as_json: AsJson = False,
 ) -> None:
     """Run one task in this terminal, and print its answer."""
     keyboard = Keyboard.of(context, agent, channel=channel, role=role, person=person)
 
-    from bot.app.errands import add_task
+    from bot.app.operator_tasks import add_task
 
     screen = keyboard.screen(as_json=as_json)
     finish(
@@ -75,23 +77,22 @@ def add(
 @app.command()
 def delegate(context: typer.Context, task: TaskId, agent: str, text: str, as_json: AsJson = False) -> None:
     """Give a task a child. It runs where the task does, and its result wakes the task."""
-    from bot.app import errands
-    from bot.store.tables import new_id
+    from bot.app.task_control import delegate_from
 
     parent = _traced(context, task)["id"]
-    if child := _operator(context).write(errands.delegate, parent, agent, text, new_id()):
-        print_json(_traced(context, child.id)) if as_json else print(f"Queued task {child.id}.")
+    child = delegate_from(_setup(context), parent, agent, text)
+    print_json(_traced(context, child.id)) if as_json else print(f"Queued task {child.id}.")
 
 
 @app.command()
 def stop(context: typer.Context, task: TaskId, as_json: AsJson = False) -> None:
     """Stop a task and all that it has delegated, and drop its waiting mail and reminders."""
-    from bot.app import errands
+    from bot.app.task_control import stop_task
 
     id = _traced(context, task)["id"]
-    stopped = _operator(context).write(errands.stop, id)
+    stopped = stop_task(_setup(context), id)
     said = f"Stopped task {id}." if stopped else f"Task {id} was not doing anything."
-    print_json({"id": id, "stopped": bool(stopped)}) if as_json else print(said)
+    print_json({"id": id, "stopped": stopped}) if as_json else print(said)
 
 
 def finish(context: typer.Context, task: "Task | None", as_json: bool) -> None:
@@ -101,12 +102,15 @@ def finish(context: typer.Context, task: "Task | None", as_json: bool) -> None:
     raise typer.Exit(0 if task and task.status == "done" else 1)
 
 
-def _operator(context: typer.Context) -> Keyboard:
-    """A station that runs nothing, so any agent will do."""
-    from bot.workspace import load
+def _setup(context: typer.Context) -> "Setup":
+    """Load the workspace for a command that runs no turn, so that any agent will do."""
+    from bot.app.setup import Setup
+    from bot.policy.selection import Selection
+    from bot.workspace import load, read_environment
 
-    agent = next(iter(load(workspace_root(context)).manifest.agents))
-    return Keyboard.of(context, agent, channel="repl", role="member")
+    workspace = load(workspace_root(context))
+    agent = next(iter(workspace.manifest.agents))
+    return Setup(workspace, Selection(agent), read_environment(workspace.root))
 
 
 def _traced(context: typer.Context, id: str) -> "Json":

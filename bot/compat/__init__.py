@@ -14,10 +14,16 @@ from typing import Any
 
 from bot.compat.moved import MEMBERS, MOVED
 
+_ORIGINALS: dict[str, Any] = {}  # By new home, for each name that was assigned to through its old one.
+
 
 def install() -> None:
     """Add the import hook. `bot/__init__.py` calls this, since every old import passes through there."""
     sys.meta_path.insert(0, _Finder())
+
+
+def _in_full(home: str, name: str) -> str:
+    return home if ":" in home else f"{home}:{name}"
 
 
 def _home(target: str) -> tuple[ModuleType, str]:
@@ -36,9 +42,17 @@ class _Released(ModuleType):
     def __setattr__(self, name: str, value: Any) -> None:
         target = None if name in vars(self) else self._target(name)
         if target:
+            _ORIGINALS.setdefault(target, getattr(*_home(target)))
             setattr(*_home(target), value)
         else:
             super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        """Undo an assignment, which is how `mock.patch` puts back a name that is not in the module itself."""
+        if (target := self._target(name)) and target in _ORIGINALS:
+            setattr(*_home(target), _ORIGINALS.pop(target))
+        else:
+            super().__delattr__(name)
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *MOVED[self.__name__]} - {"*"})
@@ -46,8 +60,9 @@ class _Released(ModuleType):
     def _target(self, name: str) -> str | None:
         moved = MOVED[self.__name__]
         if name in moved:
-            return moved[name] if ":" in moved[name] else f"{moved[name]}:{name}"
-        return f"{moved['*']}:{name}" if "*" in moved and not name.startswith("__") else None
+            return _in_full(moved[name], name)
+        is_there = "*" in moved and not name.startswith("__") and hasattr(import_module(moved["*"]), name)
+        return f"{moved['*']}:{name}" if is_there else None
 
 
 class _Member:
@@ -65,7 +80,7 @@ class _StillThere(SourceFileLoader):
         super().exec_module(module)
         for path, target in MEMBERS.get(module.__name__, {}).items():
             owner, _, member = path.partition(".")
-            setattr(getattr(module, owner), member, _Member(target))
+            setattr(getattr(module, owner), member, _Member(_in_full(target, member)))
         if module.__name__ in MOVED:
             module.__class__ = _Released
 

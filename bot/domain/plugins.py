@@ -61,6 +61,9 @@ class ChatCommand:
     summary: str
     run: Callable[[Any], Awaitable[str]] | str
     """Takes the command's context, and returns the Markdown to answer with."""
+    _: KW_ONLY
+    for_strangers: bool = False  # It is answered even where the sender is not admitted.
+    beats_rate_limit: bool = False
 
 
 @dataclass(frozen=True)

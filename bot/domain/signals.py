@@ -14,6 +14,10 @@ MessageId = NewType("MessageId", str)  # Likewise. Unique across the platform, n
 MAX_ATTACHMENT_BYTES = 25 << 20
 
 
+def platform_of(bot: BotId) -> Platform:
+    return bot.partition(":")[0]
+
+
 @dataclass(frozen=True)
 class Author:
     """Who wrote a message or pressed a button, as their platform knows them."""

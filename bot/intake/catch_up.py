@@ -11,10 +11,12 @@ from sqlmodel import col, select
 from bot.domain.clock import back_off, now
 from bot.domain.connector import Gap, KeepsHistory
 from bot.domain.errors import DeliveryError
-from bot.domain.signals import Platform
-from bot.intake.intake import Intake
+from bot.domain.signals import Platform, Signal
+from bot.intake.inbox import BotInbox
+from bot.policy.admission import people_on
 from bot.store.database import Tx
-from bot.store.tables import Bot, Disposition, Receipt, Task
+from bot.store.tables import Bot, Disposition, Receipt
+from bot.tasks.queries import recent_threads
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +28,9 @@ HEAD_START_SECONDS = 5
 
 
 class CatchUp:
-    def __init__(self, intake: Intake, history: KeepsHistory, platform: Platform) -> None:
+    """Sends what one bot missed to its inbox, and keeps a mark of how far nothing is missing."""
+
+    def __init__(self, intake: BotInbox, history: KeepsHistory, platform: Platform) -> None:
         self._intake = intake
         self._history = history
         self._platform = platform
@@ -36,7 +40,7 @@ class CatchUp:
 
     async def run(self) -> None:
         """Catch up after each connection, and in between keep a mark of how far nothing is missing."""
-        intake, db, failures = self._intake, self._intake.station.db, 0
+        intake, db, failures = self._intake, self._intake.db, 0
         await intake.reconnected.wait()
         while True:
             began = now()
@@ -61,8 +65,8 @@ class CatchUp:
 
     async def _fetch(self) -> bool:
         try:
-            async for signal in self._history.missed(await self._intake.station.db.read(self._gap)):
-                await self._intake.accept(signal)
+            async for signal in self._history.missed(await self._intake.db.read(self._gap)):
+                await self._pass_on(signal)
         except Exception as error:
             is_ours = not isinstance(error, DeliveryError)
             log.warning(
@@ -71,20 +75,24 @@ class CatchUp:
             return False
         return True
 
+    async def _pass_on(self, signal: Signal) -> None:
+        try:
+            await self._intake.accept(signal)
+        except Exception:  # Not even its receipt could be stored. It must not hold up all that follows it.
+            log.exception("The missed message %r is set aside.", signal.id)
+
     def _gap(self, tx: Tx) -> Gap:
-        bot, workspace = tx.get_one(Bot, self._intake.bot), self._intake.station.workspace
+        bot, workspace = tx.get_one(Bot, self._intake.bot), self._intake.resolver.workspace
         furthest = now() - timedelta(hours=workspace.manifest.limits.catch_up_hours)
-        recent = select(col(Task.thread)).where(Task.bot == bot.id, Task.updated > now() - ACTIVE)
-        threads = tx.exec(recent.order_by(col(Task.updated).desc()).limit(MOST_THREADS))
         return Gap(
             since=max(bot.first_started, max(bot.heard_until, self._heard_until) - OVERLAP, furthest),
             serves=self._intake.serves,
-            threads=list(dict.fromkeys(threads)),
-            people=[id for each in workspace.people.values() if (id := getattr(each, self._platform, None))],
+            threads=recent_threads(tx, bot.id, now() - ACTIVE, MOST_THREADS),
+            people=list(people_on(workspace, self._platform)),
         )
 
     def _was_overtaken(self, tx: Tx) -> bool:
-        """Whether a follow-up was passed over as chatter, because the mention before it came in later."""
+        """Return whether a follow-up was taken for chatter, because the mention before it came in later."""
         mention = aliased(Receipt)
         query = select(Receipt.message).where(
             Receipt.at >= self._heard_until - OVERLAP,
@@ -99,6 +107,6 @@ class CatchUp:
         return tx.exec(query).first() is not None
 
     def _mark(self, tx: Tx) -> None:
-        if not self._intake.station.selection.only:  # Else it would vouch for channels that it ignores.
+        if not self._intake.resolver.selection.only:  # Else it would vouch for channels that it ignores.
             bot = tx.get_one(Bot, self._intake.bot, with_for_update=True)
             bot.heard_until = max(bot.heard_until, self._heard_until)

@@ -5,18 +5,18 @@ from sqlmodel import col, func, select
 from bot.domain.signals import Addressee
 from bot.intake.triage import LONGEST_MESSAGE, Arrival, recently
 from bot.outbox.posting import post_once
-from bot.policy.places import REPL
 from bot.store.database import Tx
 from bot.store.tables import Disposition, Post, Receipt
 
 NO_ACCESS = "You don't have access here. Ask an admin to add you."
 TOO_FAST = "You are sending messages faster than I may answer, so I am skipping some. Try again in a minute."
 PAUSED = "Only bots have spoken here for a while, so I am pausing until a person does."
+SET_ASIDE = "Something went wrong on my side, so I could not take that message in."
 TOO_LONG = f"That message is over {LONGEST_MESSAGE:,} characters. Send a shorter one, or attach it as a file."
 
 
-def tell(tx: Tx, arrival: Arrival, disposition: Disposition) -> None:
-    """The key of each notice names its occasion, so a second one for the same occasion is not posted."""
+def tell(tx: Tx, arrival: Arrival, disposition: Disposition, *, every_time: bool = False) -> None:
+    """Post the notice for a disposition, once for each occasion. `every_time` is for a lack of access."""
     signal, is_person = arrival.signal, not arrival.speaker.bot_ids
 
     def notice(key: str, text: str, *, private: bool = True) -> None:
@@ -31,7 +31,7 @@ def tell(tx: Tx, arrival: Arrival, disposition: Disposition) -> None:
         post_once(tx, post)
 
     match disposition:
-        case Disposition.NOT_ADMITTED if signal.place.platform == REPL:
+        case Disposition.NOT_ADMITTED if every_time:
             notice(f"refused:{signal.id}", NO_ACCESS)
         case Disposition.NOT_ADMITTED if is_person and signal.addressee is Addressee.BOT:
             notice(f"refused:{signal.place.id}:{signal.author.id}", NO_ACCESS)
@@ -44,3 +44,5 @@ def tell(tx: Tx, arrival: Arrival, disposition: Disposition) -> None:
             notice(f"loop:{signal.thread}:{tx.exec(by_people).one()}", PAUSED, private=False)
         case Disposition.TOO_LONG:
             notice(f"long:{signal.id}", TOO_LONG)
+        case Disposition.SET_ASIDE if is_person and signal.addressee is Addressee.BOT:
+            notice(f"set-aside:{signal.id}", SET_ASIDE)

@@ -5,17 +5,17 @@ from datetime import timedelta
 
 from sqlmodel import col, func, select
 
-from bot.domain.signals import Addressee, BotId, Signal
+from bot.domain.signals import Addressee, BotId, MessageId, Signal
 from bot.policy.admission import refusal_reason, wants_answer
 from bot.policy.model import Location, Speaker
-from bot.policy.places import REPL
+from bot.policy.places import is_attended
 from bot.store.database import Tx
-from bot.store.tables import Disposition, Receipt, Task, TaskKind
+from bot.store.tables import Disposition, Receipt, Task
 from bot.workspace import Workspace
 
 LONGEST_MESSAGE = 200_000  # Characters.
 MOST_BOT_EXCHANGES = 4
-_ANSWERED = (Disposition.MAIL, Disposition.COMMAND)
+_ANSWERED = (Disposition.MAIL, Disposition.COMMAND, Disposition.ANSWER)
 _MINUTE = timedelta(minutes=1)
 
 
@@ -29,21 +29,25 @@ class Arrival:
     location: Location | None
     task: Task | None
     command: str | None
+    follows_a_job: bool = False  # A daemon has spoken in its thread, which has no conversation.
 
 
 def triage(tx: Tx, workspace: Workspace, arrival: Arrival) -> tuple[Disposition, str]:
-    signal, location, command = arrival.signal, arrival.location, arrival.command
-    if command == "whoami" and signal.addressee is Addressee.BOT and not _floods(tx, workspace, arrival):
+    """Return what is to become of a signal, and the reason if it is turned away."""
+    signal, location = arrival.signal, arrival.location
+    command = workspace.extensions.commands.get(arrival.command or "")
+    is_for_anyone = bool(command and command.for_strangers)
+    if is_for_anyone and signal.addressee is Addressee.BOT and not _floods(tx, workspace, arrival):
         return Disposition.COMMAND, ""
     if not location:
         return Disposition.NOT_SERVED, "no channel names this place"
     if not _is_for_this_bot(tx, workspace.manifest.channels[location.channel].reply, arrival):
         return Disposition.NOT_ADDRESSED, ""
-    if (reason := refusal_reason(workspace, location, arrival.speaker)) and command != "whoami":
+    if (reason := refusal_reason(workspace, location, arrival.speaker)) and not is_for_anyone:
         return Disposition.NOT_ADMITTED, reason
     if signal.author.bot_ids and _only_bots_have_spoken(tx, arrival):
         return Disposition.BOT_LOOP, ""
-    if command != "stop" and _floods(tx, workspace, arrival):
+    if not (command and command.beats_rate_limit) and _floods(tx, workspace, arrival):
         return Disposition.RATE_LIMITED, ""
     if not command and len(signal.text) > LONGEST_MESSAGE:
         return Disposition.TOO_LONG, ""
@@ -71,8 +75,13 @@ def receipt_for(arrival: Arrival, disposition: Disposition, reason: str = "") ->
     )
 
 
+def answer_key(command: MessageId) -> str:
+    """Return the key of the post that answers a chat command."""
+    return f"command:{command}"
+
+
 def recently(tx: Tx, arrival: Arrival, *dispositions: Disposition) -> int:
-    """Their messages in the minute before this one: by when they were sent, so a catch-up is no flood."""
+    """Count their messages in the minute before this one, by when they were sent: a catch-up is no flood."""
     query = select(func.count()).where(
         Receipt.account == arrival.speaker.account,
         col(Receipt.at).between(arrival.signal.at - _MINUTE, arrival.signal.at + _MINUTE / 60),
@@ -84,30 +93,22 @@ def recently(tx: Tx, arrival: Arrival, *dispositions: Disposition) -> int:
 
 def _floods(tx: Tx, workspace: Workspace, arrival: Arrival) -> bool:
     limit = workspace.manifest.limits.messages_per_minute
-    return arrival.signal.place.platform != REPL and recently(tx, arrival, *_ANSWERED) >= limit
+    is_exempt = is_attended(workspace, arrival.signal.place.platform)
+    return not is_exempt and recently(tx, arrival, *_ANSWERED) >= limit
 
 
 def _is_for_this_bot(tx: Tx, reply_mode: str, arrival: Arrival) -> bool:
     signal = arrival.signal
     if arrival.command and reply_mode == "mention":
         reply_mode = "thread"  # `!stop` in the agent's own thread should need no mention.
-    in_conversation = signal.addressee is Addressee.NOBODY and _is_in_conversation(tx, arrival)
+    in_conversation = signal.addressee is Addressee.NOBODY and (
+        _was_last_addressed(tx, arrival) if arrival.task else arrival.follows_a_job
+    )
     return wants_answer(reply_mode, signal, in_conversation=in_conversation)
 
 
-def _is_in_conversation(tx: Tx, arrival: Arrival) -> bool:
-    if arrival.task:
-        return _was_last_addressed(tx, arrival)
-    # A daemon has spoken in the thread, and this may be the answer to its question.
-    spoken = select(Task.id).filter_by(
-        thread=arrival.signal.thread, bot=arrival.bot, kind=TaskKind.ACTIVATION
-    )
-    earlier = spoken.where(col(Task.result).is_not(None), Task.updated <= arrival.signal.at)
-    return arrival.signal.follows and bool(tx.exec(earlier).first())
-
-
 def _was_last_addressed(tx: Tx, arrival: Arrival) -> bool:
-    """Other bots that share this database may be in the thread too."""
+    """Return whether this bot was the last one addressed, of all that share this database."""
     query = select(Receipt.at, Receipt.bot).where(
         Receipt.thread == arrival.signal.thread,
         Receipt.at <= arrival.signal.at,

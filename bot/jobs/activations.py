@@ -1,29 +1,52 @@
 """One run of a daemon: a task of its own, which starts from the daemon's orders and its last result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-from sqlmodel import col, select
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from bot.domain.clock import now
-from bot.domain.connector import Announces
+from bot.domain.connector import Announces, Connector
 from bot.domain.errors import StationError
-from bot.domain.signals import Addressee, Author, BotId, MessageId, Place, Platform, Signal, ThreadId
-from bot.policy.places import ANY, DM, REPL, locate, places_on
+from bot.domain.signals import Addressee, Author, BotId, MessageId, Place, Signal, ThreadId, platform_of
+from bot.policy.places import ANY, DM, is_attended, locate, places_on
 from bot.store.database import Tx
-from bot.store.tables import FINISHED, Mail, MailKind, Task, TaskKind, new_id
-from bot.turns.mailbox import deliver
-from bot.turns.station import Station
-from bot.workspace.manifest import Channel
+from bot.store.tables import MailKind, Task
+from bot.tasks.mail import add_context
+from bot.tasks.queries import find_by_key, last_in_series, unfinished_runs
+from bot.tasks.results import Finished, Notice, TurnResult
+from bot.tasks.tree import NewTask, Origin, Tree, create
+from bot.turns.context import TurnContext
+from bot.turns.task_type import AgentTask
+from bot.workspace import Workspace
 from bot.workspace.model import Orders
 
 LONGEST_MEMORY = 4_000
 MOST_REMEMBERED = 50  # People. Past that, the chain of results is dropped, and their narrowing with it.
-MATCHED = "matched:"  # Opens the key of a run that a watch started.
+
+
+class Activation(AgentTask):
+    """Carries out a daemon's orders once, and may stay silent to the end."""
+
+    kind = "activation"
+    owes_answer = False
+
+    async def without_model(self, context: TurnContext, result: TurnResult) -> TurnResult:
+        """Give the excuse once a day, and not at every tick."""
+        if not isinstance(result, Finished):
+            return result
+        notice = Notice(f"no-model:{context.attempt.task.daemon}:{now():%F}", result.reply or "")
+        return replace(result, reply="", notice=notice)
+
+
+class Series(StrEnum):
+    """What a watch started may repeat anyone's words, so its runs and a clock's remember apart."""
+
+    CLOCK = "clock"  # And runs by hand.
+    WATCH = "watch"
 
 
 @dataclass(frozen=True)
-class Venue:
+class PostTarget:
     """Where a daemon's task works and posts."""
 
     bot: BotId
@@ -31,98 +54,69 @@ class Venue:
     thread: ThreadId
 
 
-def home_of(channel: Channel) -> Platform | None:
-    """The one platform whose bot keeps a schedule: the first with a place to post at the top level of."""
-    chats: tuple[Platform, ...] = ("slack", "discord")
-    return next((each for each in chats if set(places_on(channel, each)) - {DM, ANY}), None)
-
-
-async def venue_of(station: Station, bot: BotId, daemon: str) -> Venue | None:
-    """The top level of the first place that the daemon's channel names on this bot's platform."""
-    manifest, connector = station.workspace.manifest, station.connectors[bot]
-    named = places_on(manifest.channels[manifest.daemons[daemon].channel], connector.platform)
-    for entry in named:
-        if (
-            entry not in (DM, ANY)
-            and isinstance(connector, Announces)
-            and (found := await connector.top_level(entry))
-        ):
-            return Venue(bot, *found)
+async def top_level_for(
+    workspace: Workspace, daemon: str, bot: BotId, connector: Connector
+) -> PostTarget | None:
+    """Return the top level of the first place that the daemon's channel names on this bot's platform."""
+    if not isinstance(connector, Announces):
+        return None
+    manifest = workspace.manifest
+    for entry in places_on(manifest.channels[manifest.daemons[daemon].channel], connector.platform):
+        if entry not in (DM, ANY) and (found := await connector.top_level(entry)):
+            return PostTarget(bot, *found)
     return None
 
 
-def is_active(tx: Tx, daemon: str) -> bool:
-    """A run in someone's terminal does not count: if that was killed, it would block the daemon for ever."""
-    query = select(Task.id).filter_by(daemon=daemon, kind=TaskKind.ACTIVATION)
-    unfinished = query.where(col(Task.status).not_in(FINISHED), ~col(Task.bot).startswith(f"{REPL}:"))
-    return bool(tx.exec(unfinished).first())
+def is_at_work(tx: Tx, workspace: Workspace, daemon: str) -> bool:
+    """Return whether a run is unfinished. A terminal's does not count: it may have been killed for good."""
+    runs = unfinished_runs(tx, daemon, Activation.kind)
+    return any(not is_attended(workspace, platform_of(run.bot)) for run in runs)
 
 
-def _forerunner(tx: Tx, task: Task) -> Task | None:
-    """The last run in the same folder, so that nothing crosses between spaces.
-
-    What a watch started may repeat anyone's words, so runs of a watch and runs of a clock remember apart.
-    """
-    query = select(Task).filter_by(daemon=task.daemon, kind=TaskKind.ACTIVATION, folder=task.folder)
-    by_watch = col(Task.key).startswith(MATCHED)
-    query = query.where(by_watch if str(task.key).startswith(MATCHED) else ~by_watch)
-    return tx.exec(query.order_by(col(Task.created).desc()).limit(1)).first()
-
-
-def activate(
+def start_run(
     tx: Tx,
-    station: Station,
+    tree: Tree,
+    workspace: Workspace,
     daemon: str,
-    venue: Venue,
+    target: PostTarget,
     *,
     key: str,
     cause: str,
     triggers: Sequence[Signal] = (),
 ) -> Task:
-    """Once for each `key`. The authors of `triggers` narrow the daemon's authority, like any contributor."""
-    if task := tx.exec(select(Task).where(Task.key == key)).first():
+    """Start a run, once for each `key`. A watch gives the `triggers` that matched, which narrow it."""
+    if task := find_by_key(tx, key):
         return task
-    task = daemon_task(station, daemon, venue, TaskKind.ACTIVATION, key, cause)
-    previous = _forerunner(tx, task)
-    if previous and previous.result and len(previous.contributors) <= MOST_REMEMBERED:
-        # Their words may be in its result, so they narrow this too.
-        task.contributors = previous.contributors
-    text = _briefing(station.workspace.daemons[daemon], cause, previous, quotes=bool(task.contributors))
-    task.signal = triggers[0].id if triggers else task.signal
-    tx.add_all(
-        [task, *(Mail(task=task.id, kind=MailKind.HISTORY, signal=each, at=each.at) for each in triggers)]
-    )
-    deliver(tx, station.queue, task, daemon_mail(task, text))
+    origin = origin_of(workspace, daemon, target, triggers[0].id if triggers else MessageId(key))
+    series = Series.WATCH if triggers else Series.CLOCK
+    previous = last_in_series(tx, daemon, series, origin.folder)  # By folder, so nothing crosses spaces.
+    # Their words may be in its result, so they narrow this run too.
+    is_quoted = previous and previous.result and len(previous.contributors) <= MOST_REMEMBERED
+    remembered = previous.contributors if previous and is_quoted else ()
+    new = replace(new_daemon_task(workspace, daemon, Activation.kind, key, cause), series=series)
+    task = create(tx, origin, new, holding_words_of=remembered)
+    add_context(tx, task, triggers)
+    text = _briefing(workspace.daemons[daemon], cause, previous, quotes=bool(remembered))
+    tree.send(tx, task, MailKind.ASSIGNMENT, daemon_signal(task, text))
     return task
 
 
-def daemon_task(station: Station, daemon: str, venue: Venue, kind: TaskKind, key: str, cause: str) -> Task:
-    if not (location := locate(station.workspace, venue.place)):
-        raise StationError(f"No channel names {venue.place.id}, where the daemon {daemon} would work.")
-    id = new_id()
-    return Task(
-        id=id,
-        root=id,
-        kind=kind,
-        key=key,
-        daemon=daemon,
-        bot=venue.bot,
-        thread=venue.thread,
-        open_thread=None,
-        signal=MessageId(key),
-        place=venue.place,
-        channel=location.channel,
-        folder=location.folder,
-        agent=station.workspace.manifest.daemons[daemon].agent,
-        route=f"the daemon {daemon}: {cause}",
-    )
+def origin_of(workspace: Workspace, daemon: str, target: PostTarget, signal: MessageId) -> Origin:
+    if not (location := locate(workspace, target.place)):
+        raise StationError(f"No channel names {target.place.id}, where the daemon {daemon} would work.")
+    return Origin(target.bot, target.place, target.thread, signal, location.channel, location.folder)
 
 
-def daemon_mail(task: Task, text: str) -> Mail:
+def new_daemon_task(workspace: Workspace, daemon: str, kind: str, key: str, cause: str) -> NewTask:
+    agent = workspace.manifest.daemons[daemon].agent
+    return NewTask(kind, agent, f"the daemon {daemon}: {cause}", key, daemon=daemon)
+
+
+def daemon_signal(task: Task, text: str) -> Signal:
+    """Make a signal in the name of a task's daemon."""
     name = f"daemon:{task.daemon}"
     author = Author(name, name, daemon=task.daemon)
-    signal = Signal(task.signal, task.place, task.thread, author, text, now(), Addressee.NOBODY)
-    return Mail(task=task.id, kind=MailKind.ASSIGNMENT, signal=signal, at=signal.at)
+    return Signal(task.signal, task.place, task.thread, author, text, now(), Addressee.NOBODY)
 
 
 def _briefing(orders: Orders, cause: str, previous: Task | None, *, quotes: bool) -> str:

@@ -1,5 +1,6 @@
-"""`remind`: mail that a conversation sends to its later self, in its asker's name."""
+"""Reminders: mail that a conversation sends to its later self, in its asker's name."""
 
+import asyncio
 import hashlib
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -11,13 +12,14 @@ from bot.domain.clock import now
 from bot.domain.signals import Addressee, MessageId
 from bot.domain.text import one_line, printable
 from bot.engine.contract import StationTool, ToolError
-from bot.intake.tasks import mail_to_task
+from bot.intake.conversations import Conversations
+from bot.jobs.conversation import Conversation
 from bot.store.database import Tx
-from bot.store.tables import Alarm, Mail, MailKind, TaskKind
-from bot.turns.mailbox import deliver, latest_task, lock, reminders_in, waiting_mail
-from bot.turns.standing import Refused, standing_in
-from bot.turns.station import Station
-from bot.turns.tools.base import Context, Tool
+from bot.store.tables import Alarm, MailKind
+from bot.tasks.queries import lock, reminders_in, waiting_mail
+from bot.turns.access import AccessDenied
+from bot.turns.context import TurnContext
+from bot.turns.tools.base import Tool
 from bot.workspace.cron import next_tick
 
 MOST_IN_A_THREAD = 20
@@ -35,14 +37,20 @@ class Remind(Tool):
     cancel: str | None = None
 
     @classmethod
-    def offers(cls, context: Context) -> list[StationTool]:
-        return super().offers(context) if context.shift.task.kind is TaskKind.CONVERSATION else []
+    def offers(cls, context: TurnContext) -> list[StationTool]:
+        return super().offers(context) if context.attempt.task.kind == Conversation.kind else []
 
-    async def run(self, context: Context) -> str:
-        return await context.station.db.write(self._run, context)
+    async def run(self, context: TurnContext) -> str:
+        if (
+            self.text
+            and not self.cancel
+            and self.timezone not in await asyncio.to_thread(available_timezones)
+        ):
+            raise ToolError(f"There is no time zone {self.timezone!r}. Write one such as Europe/Berlin.")
+        return await context.db.write(self._run, context)
 
-    def _run(self, tx: Tx, context: Context) -> str:
-        task = context.shift.hold(tx)[0]
+    def _run(self, tx: Tx, context: TurnContext) -> str:
+        task = context.attempt.hold(tx)[0]
         alarms = {alarm.id: alarm for alarm in reminders_in(tx, task)}
         if self.cancel:
             if self.cancel in alarms:
@@ -55,20 +63,18 @@ class Remind(Tool):
             if len(alarms) >= MOST_IN_A_THREAD:
                 raise ToolError(f"{MOST_IN_A_THREAD} reminders are set here already. Cancel one first.")
             due = self._first_due()
-            said = replace(context.shift.origin, id=MessageId(id), text=printable(self.text or ""))
+            said = replace(context.attempt.origin, id=MessageId(id), text=printable(self.text or ""))
             signal = replace(said, addressee=Addressee.BOT, follows=False, attachments=())
             alarms[id] = Alarm(
                 id=id, task=task.id, signal=signal, cron=self.cron, timezone=self.timezone, due=due
             )
             tx.add(alarms[id])
-            context.station.queue.set_alarm(tx, task.bot, id, due)
+            context.timers.set_alarm(tx, task.bot, id, due)
         return f"Set: {describe(alarms[id])}"
 
     def _first_due(self) -> datetime:
         if not self.text or [self.minutes, self.at, self.cron].count(None) != 2:
             raise ToolError("Give text, and exactly one of minutes, at and cron.")
-        if self.timezone not in available_timezones():
-            raise ToolError(f"There is no time zone {self.timezone!r}. Write one such as Europe/Berlin.")
         if self.minutes:
             return now() + timedelta(minutes=self.minutes)
         try:
@@ -91,22 +97,19 @@ def describe(alarm: Alarm) -> str:
     return f"{alarm.id} | {when}{repeats} | {one_line(alarm.signal.text, 100) if alarm.signal else ''}"
 
 
-def wake(tx: Tx, station: Station, alarm: Alarm) -> bool:
-    """Returns False if the reminder has lapsed, since whoever asked for it is no longer admitted."""
+def send_reminder(tx: Tx, conversations: Conversations, alarm: Alarm) -> bool:
+    """Mail a reminder that is due. Returns False if it has lapsed, since its asker is no longer admitted."""
     if not (alarm.task and alarm.signal):
         return False
     origin = lock(tx, alarm.task)
-    if origin.kind is not TaskKind.CONVERSATION:  # A workflow's wait has run out.
-        mail = Mail(task=origin.id, kind=MailKind.REMINDER, signal=alarm.signal, at=now())
-        deliver(tx, station.queue, origin, mail)
-        return True
     try:
-        location = standing_in(station, origin, alarm.signal.author).location
-    except Refused:
+        location = conversations.resolver.admit_to(origin, alarm.signal.author)
+    except AccessDenied:
         return False
-    task = latest_task(tx, origin.bot, origin.thread) or origin  # `!new` may have come between.
+    task = (
+        conversations.threads.latest(tx, origin.bot, origin.thread) or origin
+    )  # `!new` may have come between.
     if all(mail.signal.id != alarm.signal.id for mail in waiting_mail(tx, task)):  # Ticks do not pile up.
         signal = replace(alarm.signal, at=now(), place=task.place)
-        task = mail_to_task(tx, station, task.bot, signal, location, task, kind=MailKind.REMINDER)
-        task.contributors = tuple(dict.fromkeys((*task.contributors, *origin.contributors)))
+        conversations.send(tx, task.bot, signal, location, task, MailKind.REMINDER, origin.contributors)
     return True

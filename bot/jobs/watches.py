@@ -5,22 +5,27 @@ a few calls, and few activations.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlmodel import col, select
+from pydantic import BaseModel
+from sqlmodel import select
 
-from bot.domain.signals import BotId, Signal
+from bot.domain.signals import BotId, MessageId, Signal
 from bot.domain.text import one_line
-from bot.engine.contract import Ending, Outcome, Request
-from bot.jobs.activations import MATCHED, Venue, activate, daemon_mail, daemon_task, is_active
+from bot.engine.contract import Ending, Request
+from bot.jobs.activations import PostTarget, daemon_signal, is_at_work, new_daemon_task, origin_of, start_run
 from bot.policy.model import Authority
 from bot.policy.places import locate
 from bot.store.database import Tx
-from bot.store.tables import Mail, MailKind, Receipt, Task, TaskKind, Turn
-from bot.turns.lifecycle import end, pause
-from bot.turns.mailbox import deliver, hand_over, mail_of, waiting_mail
-from bot.turns.run import Run
-from bot.turns.station import Station
+from bot.store.tables import MailKind, Receipt
+from bot.tasks.mail import add_context
+from bot.tasks.queries import find_by_key, waiting_mail
+from bot.tasks.results import Finished, Retry, TurnResult
+from bot.tasks.tree import Tree, create
+from bot.turns.access import AccessResolver
+from bot.turns.context import TurnContext
+from bot.turns.task_type import TaskType, TurnRun
 
 GATHER_SECONDS = 1.0
 BUSY_SECONDS = 3.0
@@ -32,9 +37,39 @@ _MATCHER = (
 )
 
 
-def notice(station: Station, tx: Tx, bot: BotId, signal: Signal) -> bool:
-    """Hand an admitted signal to each daemon that watches its channel."""
-    workspace = station.workspace
+class WatchState(BaseModel):
+    """What a watch remembers."""
+
+    acted_in: str | None = None  # The last turn that has started its runs.
+
+
+class Watch(TaskType[WatchState]):
+    """Matches one place's signals against a daemon's `watch`, and starts a run for those that fit."""
+
+    kind = "watch"
+    state = WatchState
+    stays_open = True
+    posts_replies = False
+    takes_orders = False
+
+    async def run(self, run: TurnRun, state: WatchState) -> TurnResult:
+        context = run.context
+        if state.acted_in == context.attempt.turn.id:  # It was killed between acting and ending.
+            return Finished()
+        if (signals := await context.db.write(_gather, context)) is None:
+            return Retry(BUSY_SECONDS)
+        outcome = await run.ask_engine(_request(run, signals))
+        if outcome.ending is Ending.ANSWERED:
+            arrays = re.findall(r"\[[\d,\s]*\]", outcome.text)
+            numbers = re.findall(r"\d+", arrays[-1]) if arrays else []
+            verdicts = [(signal, str(n) in numbers) for n, signal in enumerate(signals, 1)]
+            await context.db.write(_act, context, verdicts, is_readable=bool(arrays))
+        return await self.result_of(run, outcome)
+
+
+def show_to_watches(tree: Tree, resolver: AccessResolver, tx: Tx, bot: BotId, signal: Signal) -> bool:
+    """Hand an admitted signal to each daemon that watches its channel. Returns whether any does."""
+    workspace = resolver.workspace
     location = locate(workspace, signal.place)
     watching = [
         id
@@ -49,81 +84,66 @@ def notice(station: Station, tx: Tx, bot: BotId, signal: Signal) -> bool:
     for daemon in watching:
         agent = workspace.manifest.daemons[daemon].agent
         key = f"watch:{daemon}:{agent}:{bot}:{signal.place.id}:{location.folder}"
-        task = tx.exec(select(Task).where(Task.key == key).with_for_update()).first()
-        task = task or daemon_task(
-            station, daemon, Venue(bot, signal.place, signal.thread), TaskKind.WATCH, key, "its watch"
-        )
+        if not (task := find_by_key(tx, key)):
+            origin = origin_of(
+                workspace, daemon, PostTarget(bot, signal.place, signal.thread), MessageId(key)
+            )
+            task = create(tx, origin, new_daemon_task(workspace, daemon, Watch.kind, key, "its watch"))
         waiting = waiting_mail(tx, task)
         if len(waiting) <= MOST_WAITING:
-            tx.add_all([task, Mail(task=task.id, kind=MailKind.HISTORY, signal=signal, at=signal.at)])
+            add_context(tx, task, [signal])
         if not waiting:
-            deliver(tx, station.queue, task, daemon_mail(task, ""), delay=GATHER_SECONDS)
+            tree.send(tx, task, MailKind.ASSIGNMENT, daemon_signal(task, ""), delay=GATHER_SECONDS)
     return True
 
 
-async def match(run: Run) -> Outcome | None:
-    station, task = run.station, run.shift.task
-    if (signals := await station.db.write(_gather, run)) is None:
+def _gather(tx: Tx, context: TurnContext) -> list[Signal] | None:
+    """Take everything that has come so far. Returns None while the daemon is at work."""
+    attempt = context.attempt
+    if is_at_work(tx, context.workspace, str(attempt.task.daemon)):
         return None
-    conditions = "\n".join(f"- {each}" for each in station.workspace.daemons[str(task.daemon)].watch)
+    mail = attempt.take_all_mail(tx)
+    attempt.forget_earlier_words(tx)  # Their authors narrow the run. Here there is no authority to narrow.
+    return [each.signal for each in mail if each.kind is MailKind.HISTORY]
+
+
+def _request(run: TurnRun, signals: Sequence[Signal]) -> Request:
+    context = run.context
+    orders = context.workspace.daemons[str(context.attempt.task.daemon)]
+    conditions = "\n".join(f"- {each}" for each in orders.watch)
     events = "\n".join(
         f"{n}. {each.author.name}: {one_line(each.text, 1_500)}" for n, each in enumerate(signals, 1)
     )
-    charter = replace(run.standing.brief.charter, skills=(), max_turns=1)
-    brief = replace(
-        run.standing.brief,
-        charter=charter,
+    config = replace(
+        context.access.config,
+        charter=replace(context.access.config.charter, skills=(), max_turns=1),
         prompt=_MATCHER,
         tools=(),
         authority=Authority(),
         mcp_servers={},
         subagents=(),
     )
-    request = Request(brief, f"Conditions:\n{conditions}\n\nEvents:\n{events}", budget=run.budget)
-    outcome = await station.engine.run(request, run.host(), run.stop)
-    if outcome.ending is Ending.ANSWERED:
-        arrays = re.findall(r"\[[\d,\s]*\]", outcome.text)
-        numbers = re.findall(r"\d+", arrays[-1]) if arrays else []
-        verdicts = [(signal, str(n) in numbers) for n, signal in enumerate(signals, 1)]
-        await station.db.write(_act, run, verdicts, is_readable=bool(arrays))
-    return outcome
+    return Request(config, f"Conditions:\n{conditions}\n\nEvents:\n{events}", budget=run.budget)
 
 
-def _gather(tx: Tx, run: Run) -> list[Signal] | None:
-    """Everything that has come so far; or None, if this turn is to make no call now."""
-    task, turn = run.shift.hold(tx)
-    has_acted = tx.exec(
-        select(Task.id).where(Task.daemon == task.daemon, col(Task.key).startswith(_key(turn)))
-    ).first()
-    if has_acted:  # It was killed between starting its activation and ending.
-        end(tx, run.station, task, turn, Ending.ANSWERED)
-        return None
-    if is_active(tx, str(task.daemon)):
-        pause(tx, run.station, task, turn, seconds=BUSY_SECONDS)
-        return None
-    hand_over(tx, task, turn, waiting_mail(tx, task))
-    task.contributors = ()  # They narrow the activation. Here there is no authority to narrow.
-    return [mail.signal for mail in mail_of(tx, turn) if mail.kind is MailKind.HISTORY]
-
-
-def _key(turn: Turn) -> str:
-    return f"{MATCHED}{turn.id}:"
-
-
-def _act(tx: Tx, run: Run, verdicts: list[tuple[Signal, bool]], *, is_readable: bool) -> None:
-    task, turn = run.shift.hold(tx)
-    for signal, matches in verdicts:
-        result = "matched" if matches else "not matched" if is_readable else "unreadable"
-        tx.add(run.standing.event("watch", result, signal.id))
+def _act(tx: Tx, context: TurnContext, verdicts: list[tuple[Signal, bool]], *, is_readable: bool) -> None:
+    task, turn = context.attempt.hold(tx)
+    context.attempt.save_state(tx, WatchState(acted_in=turn.id))
     # A thread may be a private one, so only what was said at the top level is answered together.
     batches: dict[str, list[Signal]] = {}
-    for signal in (signal for signal, matches in verdicts if matches):
-        batches.setdefault(signal.thread if signal.follows else "", []).append(signal)
+    for signal, matches in verdicts:
+        result = "matched" if matches else "not matched"
+        tx.add(context.access.event("watch", result if is_readable else "unreadable", signal.id))
+        if matches:
+            batches.setdefault(signal.thread if signal.follows else "", []).append(signal)
     for thread, matched in batches.items():
-        venue, cause = (
-            Venue(task.bot, matched[0].place, matched[0].thread),
-            "the messages above match its watch",
-        )
-        activate(
-            tx, run.station, str(task.daemon), venue, key=_key(turn) + thread, cause=cause, triggers=matched
+        start_run(
+            tx,
+            context.tasks.tree,
+            context.workspace,
+            str(task.daemon),
+            PostTarget(task.bot, matched[0].place, matched[0].thread),
+            key=f"matched:{turn.id}:{thread}",
+            cause="the messages above match its watch",
+            triggers=matched,
         )

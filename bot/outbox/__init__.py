@@ -2,5 +2,5 @@
 
 Whatever has something to say adds a `Post` in its own transaction (`posting`). The `Outbox` then takes each
 thread's oldest post and makes the platform show it (`delivery`), for as long as that takes. A worker that
-wakes from a pause to find its post taken over clears up after itself (`strays`).
+wakes from a pause to find its post taken over clears up after itself (`late_writes`).
 """

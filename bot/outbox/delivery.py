@@ -28,7 +28,7 @@ class ClaimLost(Exception):
 
 
 def claimed(tx: Tx, post: Post) -> Post:
-    """The post's row, locked, provided that the claim on it is still the one in `post`."""
+    """Return the post's row, locked, provided that the claim on it is still the one in `post`."""
     row = tx.get(Post, post.id, with_for_update=True)
     if not row or row.claim != post.claim:
         raise ClaimLost
@@ -36,6 +36,8 @@ def claimed(tx: Tx, post: Post) -> Post:
 
 
 class Attempt:
+    """One worker's try at making a platform show one post."""
+
     def __init__(self, db: Database, presence: Presence, connector: Connector, post: Post) -> None:
         self._db = db
         self._presence = presence

@@ -7,7 +7,6 @@ from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 from sqlmodel import col, func, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -15,13 +14,14 @@ from sqlmodel.sql.expression import SelectOfScalar
 from bot.domain.clock import back_off, now
 from bot.domain.connector import Connector, Edits
 from bot.domain.errors import DeliveryError, Undeliverable
+from bot.domain.locks import KeyedLock
 from bot.domain.secrets import Secrets
-from bot.domain.signals import BotId, ThreadId
+from bot.domain.signals import BotId
 from bot.domain.text import plain
 from bot.outbox.delivery import Attempt, ClaimLost, claimed
+from bot.outbox.late_writes import take_back
 from bot.outbox.parts import LONGEST_TEXT, draft_parts_of, parts_of
 from bot.outbox.posting import TOPIC, find_post, post_once
-from bot.outbox.strays import take_back
 from bot.store.database import Database, Tx
 from bot.store.tables import Delivery, Post, Worker
 from bot.store.workers import Presence
@@ -35,6 +35,8 @@ LOOK_SECONDS = 3.0  # For posts that other processes have left. This one's own a
 
 @dataclass
 class Outbox:
+    """Delivers the posts of the bots that this process has connected."""
+
     db: Database
     presence: Presence
     connectors: Mapping[BotId, Connector]
@@ -43,7 +45,7 @@ class Outbox:
     _work: asyncio.TaskGroup = field(default_factory=asyncio.TaskGroup)
     _busy: set[int] = field(default_factory=set)
     _drafting: list[str] = field(default_factory=list)  # The keys of drafts that are being shown.
-    _locks: WeakValueDictionary[ThreadId, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    _locks: KeyedLock = field(default_factory=KeyedLock)  # By thread.
 
     async def run(self) -> None:
         async with self._work, aclosing(self.db.changes(TOPIC, every=LOOK_SECONDS)) as changes:
@@ -74,7 +76,7 @@ class Outbox:
 
         self._drafting.append(draft.key)
         try:
-            async with self._lock(draft.thread):
+            async with self._locks(draft.thread):
                 if post := await self.db.write(claim):
                     connector = self.connectors[post.bot]
                     parts = await draft_parts_of(post, activity, connector, self.secrets)
@@ -90,7 +92,7 @@ class Outbox:
         return list(map(self._claim, posts))
 
     def _due(self) -> SelectOfScalar[Post]:
-        """Each thread's oldest post, unless it is waiting for a retry or another live worker has it."""
+        """Select each thread's oldest post, unless it waits for a retry or another live worker has it."""
         oldest = (
             select(func.min(Post.id))
             .where(Post.state == Delivery.PENDING, col(Post.bot).in_(list(self.connectors)))
@@ -106,12 +108,9 @@ class Outbox:
         post.claim += 1
         return post
 
-    def _lock(self, thread: ThreadId) -> asyncio.Lock:
-        return self._locks.setdefault(thread, asyncio.Lock())
-
     async def _deliver(self, post: Post) -> None:
         try:
-            async with self._lock(post.thread):
+            async with self._locks(post.thread):
                 with self._giving_way(post):
                     if wait := await self.db.write(_conclude, post, await self._attempt(post)):
                         asyncio.get_running_loop().call_later(wait, self.db.announce, TOPIC)
@@ -151,7 +150,7 @@ def _would_overtake(tx: Tx, draft: Post) -> bool:
 
 
 def _conclude(tx: Tx, attempted: Post, error: DeliveryError | None) -> float | None:
-    """Returns the seconds until it is to be tried again."""
+    """Record how an attempt went. Returns the seconds until the next, if one is needed."""
     post = claimed(tx, attempted)
     post.worker, post.error = None, str(error) if error else None
     if not error:

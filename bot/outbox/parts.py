@@ -19,7 +19,7 @@ LONGEST_TEXT = 40_000  # Characters. A longer answer goes as a file.
 async def parts_of(
     post: Post, connector: Connector, secrets: Secrets, scratch: Path
 ) -> AsyncIterator[list[Part]]:
-    """A file part's file lasts until the block exits."""
+    """Yield a finished post's parts. A file part's file lasts until the block exits."""
     blank = _blank(post)
     if post.card:
         yield [replace(blank, card=replace(post.card, call=secrets.redact(post.card.call)))]
@@ -37,7 +37,7 @@ async def parts_of(
         return
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         file = Path(folder, name)
-        file.write_bytes(secrets.redact_bytes(content))
+        await asyncio.to_thread(lambda: file.write_bytes(secrets.redact_bytes(content)))
         yield [*parts, replace(blank, file=file)]
 
 

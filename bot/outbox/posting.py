@@ -36,6 +36,6 @@ def find_post(tx: Tx, bot: BotId, key: str) -> Post | None:
 
 
 def deliver_again(tx: Tx, post: Post) -> None:
-    """The post has changed, so the messages that show it must too."""
+    """Have the messages that show a post brought up to date with it."""
     post.state, post.due, post.failures = Delivery.PENDING, now(), 0
     tx.announce(TOPIC)

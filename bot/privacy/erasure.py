@@ -5,17 +5,23 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmodel import col, delete, select
+from sqlmodel import select
 
 from bot.domain.errors import StationError
 from bot.domain.signals import Author
 from bot.notes.attribution import ERASED, Attribution, remove_space
-from bot.privacy.forgetting import forget_strays, forget_transcripts, remove_attachment, sessions_of, strays
-from bot.privacy.holdings import Holdings, holdings_of
+from bot.privacy.attachments import remove_attachment
+from bot.privacy.records import PersonalRecords, decided_in, personal_records
 from bot.privacy.subject import Subject
 from bot.store.database import Database, Tx
-from bot.store.tables import AT_REST, Decision, Delivery, Mail, MailKind, Post, Spend
-from bot.turns.decisions import approval_of, card_key
+from bot.store.tables import AT_REST, Delivery, Post, Spend
+from bot.tasks.personal_data import (
+    erase_decider,
+    erase_records,
+    forget_unowned,
+    sessions_of,
+    unowned_sessions,
+)
 from bot.workspace.model import PEOPLE
 
 _NOBODY = Author(ERASED, ERASED, frozenset({ERASED}))  # With no role, it narrows as a stranger does.
@@ -23,6 +29,8 @@ _NOBODY = Author(ERASED, ERASED, frozenset({ERASED}))  # With no role, it narrow
 
 @dataclass(frozen=True)
 class Erasure:
+    """How much of each kind was erased, and what could not be."""
+
     erased: dict[str, int]
     remains: list[str]
 
@@ -30,7 +38,7 @@ class Erasure:
 def erase(db: Database, subject: Subject, *, dry_run: bool) -> Erasure:
     root = subject.workspace.root
     with db.transaction() as tx:
-        held = holdings_of(tx, subject)
+        held = personal_records(tx, subject)
         transcripts = sum(len(sessions_of(tx, task)) for task in held.tasks)
     if not dry_run:
         _require_rest(held)
@@ -42,7 +50,7 @@ def erase(db: Database, subject: Subject, *, dry_run: bool) -> Erasure:
     if not dry_run:
         with db.transaction(writes=True) as tx:
             _erase_rows(tx, subject)
-            forget_strays(tx, strays(tx))
+            forget_unowned(tx, unowned_sessions(tx))
         _compact(db)
 
     gone = tuple(f"spaces/{space.folder}/" for space in held.direct_spaces)
@@ -72,7 +80,7 @@ def erase(db: Database, subject: Subject, *, dry_run: bool) -> Erasure:
     return Erasure(erased, remains)
 
 
-def _require_rest(held: Holdings) -> None:
+def _require_rest(held: PersonalRecords) -> None:
     if busy := [task.id for task in held.tasks if task.status not in AT_REST]:
         raise StationError(
             f"Tasks that hold their words are still at work: {', '.join(busy)}. Nothing was erased. "
@@ -81,30 +89,17 @@ def _require_rest(held: Holdings) -> None:
 
 
 def _erase_rows(tx: Tx, subject: Subject) -> None:
-    held = holdings_of(tx, subject)
+    held = personal_records(tx, subject)
     _require_rest(held)
-    for row in (*held.mail, *held.reminders, *held.approvals, *held.direct_spaces):
+    for row in (*held.reminders, *held.direct_spaces):
         tx.delete(row)
-    for task in held.tasks:
-        forget_transcripts(tx, task)
-        task.contributors = tuple(
-            _NOBODY if subject.is_author(task.place, each) else each for each in task.contributors
-        )
-        # What an agent wrote in this task may repeat their words.
-        for mail in tx.exec(select(Mail).where(Mail.task == task.id)).all():
-            if mail.kind not in (MailKind.MESSAGE, MailKind.HISTORY) or mail.signal.author.is_self:
-                tx.delete(mail)
+    erase_records(tx, held, subject.is_author, _NOBODY)
     threads = {task.thread for task in held.tasks} | {receipt.thread for receipt in held.receipts}
     for post in tx.exec(select(Post).where(Post.state != Delivery.PENDING)).all():
         if post.thread in threads:
             tx.delete(post)
-    for event in held.events:
-        if event.result in (Decision.APPROVED, Decision.DENIED) and (approval := approval_of(tx, event)):
-            approval.decider = ERASED
-            tx.exec(delete(Post).where(col(Post.key) == card_key(approval), col(Post.task) == approval.task))
-            tx.exec(delete(Mail).where(col(Mail.approval) == approval.id, col(Mail.task) == approval.task))
-    for turn in held.turns:
-        turn.author, turn.account = _NOBODY, ERASED
+    for approval in decided_in(tx, held.events):
+        erase_decider(tx, approval, _NOBODY)
     for receipt in held.receipts:
         receipt.sender = receipt.account = receipt.name = ERASED
         receipt.link = None
@@ -120,7 +115,7 @@ def _erase_rows(tx: Tx, subject: Subject) -> None:
 
 
 def _compact(db: Database) -> None:
-    """SQLite would keep deleted text in its free pages and its log."""
+    """Rewrite an SQLite file, which would keep deleted text in its free pages and its log."""
     if db.is_sqlite:
         with closing(sqlite3.connect(str(db.url.database), timeout=60)) as connection:
             connection.execute("VACUUM")

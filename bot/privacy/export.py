@@ -7,27 +7,28 @@ from typing import Any
 
 from sqlmodel import col, select
 
-from bot.domain.signals import MAX_ATTACHMENT_BYTES
+from bot.domain.signals import MAX_ATTACHMENT_BYTES, platform_of
 from bot.notes.attribution import Attribution
 from bot.notes.folder import Folder
-from bot.privacy.forgetting import sessions_of
-from bot.privacy.holdings import holdings_of
+from bot.privacy.records import decided_in, personal_records
 from bot.privacy.subject import Subject
 from bot.store.database import Tx
 from bot.store.tables import Mail, MailKind, Post, Task, TranscriptEntry
+from bot.tasks.personal_data import sessions_of
+from bot.tasks.queries import mail_in
 from bot.workspace.model import SPACES
 
 Json = dict[str, Any]
 
 
 def export(tx: Tx, subject: Subject) -> Json:
-    root, held = subject.workspace.root, holdings_of(tx, subject)
+    root, held = subject.workspace.root, personal_records(tx, subject)
     shared = {task.root for task in held.tasks if _holds_others_words(tx, subject, task)}
     own = [task for task in held.tasks if task.root not in shared]
     folders = [*held.attachments, *(root / SPACES / space.folder for space in held.direct_spaces)]
     addressed = select(Post).where(col(Post.recipient).in_({id.partition(":")[2] for id in subject.ids}))
     posts = [
-        post for post in tx.exec(addressed) if f"{post.bot.partition(':')[0]}:{post.recipient}" in subject.ids
+        post for post in tx.exec(addressed) if f"{platform_of(post.bot)}:{post.recipient}" in subject.ids
     ]
     return {
         "person": subject.person,
@@ -50,6 +51,9 @@ def export(tx: Tx, subject: Subject) -> Json:
         "approvals": [
             each.model_dump(include={"tool", "call", "decision", "created"}) for each in held.approvals
         ],
+        "answers": [
+            {"task": each.task, "text": each.words} for each in decided_in(tx, held.events) if each.words
+        ],
         "receipts": [
             each.model_dump(include={"at", "channel", "link", "disposition"}) for each in held.receipts
         ],
@@ -63,8 +67,7 @@ def export(tx: Tx, subject: Subject) -> Json:
 
 
 def _holds_others_words(tx: Tx, subject: Subject, task: Task) -> bool:
-    signals = tx.exec(select(col(Mail.signal)).where(Mail.task == task.id))
-    authors = {*task.contributors, *(signal.author for signal in signals)}
+    authors = {*task.contributors, *(mail.signal.author for mail in mail_in(tx, task))}
     return any(not (author.is_self or subject.is_author(task.place, author)) for author in authors)
 
 
@@ -87,7 +90,7 @@ def _transcript(tx: Tx, task: Task) -> list[Json]:
 
 
 def _files(root: Path, folder: Path) -> Iterator[tuple[str, Json]]:
-    """Read from the top of its space and through no link, since the agent may have planted some."""
+    """Read a folder's files, from the top of its space and through no link, which the agent may plant."""
     below = folder.relative_to(root / SPACES).parts
     space = Folder(root.joinpath(SPACES, *below[: 2 if below[0] == "_private" else 1]))
     for path in sorted(folder.rglob("*")):

@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from sqlmodel import col, func, select
-
 from bot.domain.clock import now
+from bot.jobs.activations import Activation
 from bot.reports.recorded import recorded
-from bot.store.tables import Task, TaskKind
+from bot.tasks.traces import last_runs
 from bot.workspace import Workspace
 from bot.workspace.cron import next_tick
 
 
 def daemons_of(workspace: Workspace) -> list[dict[str, Any]]:
-    latest = select(Task.daemon, func.max(Task.created)).where(Task.kind == TaskKind.ACTIVATION)
-    last_runs = dict(recorded(workspace.root, lambda tx: list(tx.exec(latest.group_by(col(Task.daemon))))))
-    return [_described(workspace, id) | {"lastRun": last_runs.get(id)} for id in sorted(workspace.daemons)]
+    latest = dict(recorded(workspace.root, lambda tx: last_runs(tx, Activation.kind)))
+    return [_described(workspace, id) | {"lastRun": latest.get(id)} for id in sorted(workspace.daemons)]
 
 
 def _described(workspace: Workspace, id: str) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from bot.domain.errors import StationError
 from bot.store.connection import database_url, trouble
 from bot.store.database import Database, Tx
 from bot.store.schema import migrate
-from bot.store.tables import Task
 from bot.workspace import read_environment
 
 Row = TypeVar("Row")
@@ -24,7 +23,7 @@ def recorded(root: Path, query: Callable[[Tx], list[Row]]) -> list[Row]:
         return []
     try:
         with closing(Database(url)) as db:
-            if not inspect(db.engine).has_table(str(Task.__tablename__)):
+            if not inspect(db.engine).has_table("task"):
                 return []
             migrate(db)
             with db.transaction() as tx:

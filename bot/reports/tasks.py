@@ -6,27 +6,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy.orm import defer
-from sqlmodel import col, func, or_, select, true
+from sqlmodel import col, select
 
 from bot.domain.errors import StationError
 from bot.domain.text import one_line
 from bot.store.database import Tx
-from bot.store.tables import Approval, Event, Mail, Post, Status, Task, Turn
+from bot.store.tables import Event, Mail, Post, Status, Task
+from bot.tasks import traces
 
 Json = dict[str, Any]
 
 
 def listed(tx: Tx, *, status: Status | None = None, limit: int | None = None) -> list[Json]:
-    """The most recently active ones, oldest first."""
-    cost = select(func.sum(Turn.cost)).where(Turn.task == Task.id).scalar_subquery()
-    query = select(Task, cost).order_by(col(Task.updated).desc()).limit(limit)
-    rows = tx.exec(query.where(Task.status == status) if status else query).all()
-    return [_summary(task) | {"cost": cost or 0.0} for task, cost in reversed(rows)]
+    """List the most recently active tasks, the oldest first."""
+    return [_summary(task) | {"cost": cost} for task, cost in traces.latest_tasks(tx, status, limit)]
 
 
 def find(tx: Tx, id: str) -> Task:
-    """By its id, or the start of it."""
-    found = tx.exec(select(Task).where(col(Task.id).startswith(id, autoescape=True)).limit(2)).all()
+    """Find a task by its id, or the start of it."""
+    found = traces.starting_with(tx, id, limit=2)
     if len(found) != 1:
         raise no_such_task(id, is_ambiguous=bool(found))
     return found[0]
@@ -38,26 +36,18 @@ def no_such_task(id: str, *, is_ambiguous: bool = False) -> StationError:
 
 
 def trace(tx: Tx, task: Task, *, last: int | None = None, width: int = 100) -> Json:
-    """With `last`, only that many of the newest turns, posts and so on. Texts are cut to `width`."""
-
-    def newest(query: Any, order: Any) -> list[Any]:
-        return list(reversed(tx.exec(query.order_by(order.desc()).limit(last)).all()))
-
-    own_mail = select(Mail).filter_by(task=task.id).order_by(col(Mail.id))
+    """Describe a task and its children. With `last`, only that many of the newest of everything."""
+    own = traces.trace_of(tx, task, last)
     own_calls = select(Event).filter_by(task=task.id, kind="tool").order_by(col(Event.id))
-    turns = newest(select(Turn).filter_by(task=task.id), col(Turn.started))
-    mail, calls = defaultdict(list), defaultdict(list)
-    shown = or_(col(Mail.turn).is_(None), col(Mail.turn).in_([turn.id for turn in turns])) if last else true()
-    for letter in tx.exec(own_mail.where(shown)):
+    turns, mail, calls = own.turns, defaultdict(list), defaultdict(list)
+    for letter in own.mail:
         mail[letter.turn].append(_letter(letter, width))
     for call in tx.exec(own_calls.where(Event.at >= turns[0].started)) if turns else ():
         during = turns[bisect(turns, call.at, key=lambda turn: turn.started) - 1]
         calls[during.id].append({"tool": call.subject, "result": call.result})
-    opening = (letter.signal for letter in tx.exec(own_mail.limit(200)))  # Fetched history comes first.
     posts = select(Post).filter_by(task=task.id).options(defer(Post.file_content))  # type: ignore[arg-type]
-    children = newest(select(Task).filter_by(parent=task.id), col(Task.created))
     return _summary(task) | {
-        "link": next((signal.link for signal in opening if signal.id == task.signal), None),
+        "link": own.link,
         "result": task.result,
         "turns": [
             turn.model_dump(include={"id", "phase", "ending", "cost", "started", "ended"})
@@ -67,11 +57,10 @@ def trace(tx: Tx, task: Task, *, last: int | None = None, width: int = 100) -> J
         ],
         "waiting": mail[None],
         "approvals": [
-            each.model_dump(include={"id", "tool", "decision", "decider"})
-            for each in newest(select(Approval).filter_by(task=task.id), col(Approval.created))
+            each.model_dump(include={"id", "tool", "decision", "decider"}) for each in own.approvals
         ],
-        "posts": [_post(post, width) for post in newest(posts, col(Post.id))],
-        "children": [trace(tx, child, last=last, width=width) for child in children],
+        "posts": [_post(post, width) for post in traces.newest(tx, posts, col(Post.id), last)],
+        "children": [trace(tx, child, last=last, width=width) for child in own.children],
     }
 
 

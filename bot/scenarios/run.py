@@ -8,7 +8,7 @@ from bot.engine.sandbox import sandbox_fault
 from bot.policy.selection import select
 from bot.reports.explain import explain
 from bot.scenarios.model import Finding, Result, Scenario
-from bot.scenarios.stage import Stage, stage_for
+from bot.scenarios.stage import ScenarioStage, stage_for
 from bot.scenarios.verdicts import Judge
 from bot.workspace import Workspace
 
@@ -22,7 +22,9 @@ async def run(
             report(await _result(stage, scenario, agent, no_sandbox))
 
 
-async def _result(stage: Stage, scenario: Scenario, agent: str | None, no_sandbox: str | None) -> Result:
+async def _result(
+    stage: ScenarioStage, scenario: Scenario, agent: str | None, no_sandbox: str | None
+) -> Result:
     workspace, setting = stage.workspace, scenario.setting
     role, person, channel = setting.role, setting.person, setting.channel
     try:

@@ -11,10 +11,9 @@ from bot.engine.scripted import ModelRequest, Use
 from bot.scenarios.model import Call
 from bot.scenarios.scratch import Scratch
 from bot.store.tables import Event
-from bot.turns.tools import TOOLS
+from bot.turns.tools.base import Tool
 from bot.workspace.rules import STATION
 
-_STATION_TOOLS = {STATION + to_snake(tool.__name__): tool for tool in TOOLS}
 _UNFIT = "<tool_use_error>"  # Claude Code turned the input down, before it consulted any rule.
 
 
@@ -23,6 +22,7 @@ class Script:
     cue: str  # The speaker's message. A subagent's requests lack it.
     uses: Sequence[Use]
     _outputs: dict[int, str] = field(default_factory=dict)
+    tools: Sequence[type[Tool]] = ()  # The station's, to tell unfit input from a call that failed.
 
     def answer(self, request: ModelRequest) -> Use | str:
         if self.cue not in request.transcript:
@@ -39,26 +39,29 @@ class Script:
         for event in events:
             was_asked |= event.kind == "approval"
             if event.kind == "tool" and at in self._outputs:
-                call = _call(self.uses[at], CallResult(event.result), scratch.outward(self._outputs[at]))
+                call = _call(
+                    self.uses[at], CallResult(event.result), scratch.outward(self._outputs[at]), self.tools
+                )
                 yield replace(call, outcome="asked") if was_asked else call
                 at, was_asked = at + 1, False
 
 
-def _call(use: Use, fate: CallResult, output: str) -> Call:
+def _call(use: Use, fate: CallResult, output: str, tools: Sequence[type[Tool]]) -> Call:
     if fate is CallResult.RAN:
         return Call("allowed", output)
     is_unfit, text = output.startswith(_UNFIT), output.replace(_UNFIT, "").replace("</tool_use_error>", "")
     if fate is CallResult.FAILED:
-        return Call("invalid" if is_unfit or _is_unfit_for_the_station(use) else "allowed", text)
+        return Call("invalid" if is_unfit or _is_unfit_for_the_station(use, tools) else "allowed", text)
     if is_unfit and text.startswith("InputValidationError"):
         return Call("invalid", text)
     return Call("denied", text, is_walled=fate is CallResult.WALLED)
 
 
-def _is_unfit_for_the_station(use: Use) -> bool:
+def _is_unfit_for_the_station(use: Use, tools: Sequence[type[Tool]]) -> bool:
     try:
-        if tool := _STATION_TOOLS.get(use.tool):
-            tool.model_validate(use.input)
+        for tool in tools:
+            if use.tool == STATION + to_snake(tool.__name__):
+                tool.model_validate(use.input)
     except ValidationError:
         return True
     return False

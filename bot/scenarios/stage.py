@@ -14,26 +14,28 @@ from sqlmodel import col, select
 
 from bot.app.running import running
 from bot.app.setup import Setup
+from bot.app.station import Station
 from bot.domain.clock import now
 from bot.domain.connector import Inbox
 from bot.domain.posts import Part
-from bot.domain.signals import BotId, MessageId, Place, Platform, Press, Signal, ThreadId
+from bot.domain.signals import BotId, MessageId, Platform, Press, Signal, ThreadId
 from bot.domain.text import one_line
 from bot.engine.environment import home
 from bot.engine.scripted import ScriptedModel, Use
-from bot.intake.intake import Intake
+from bot.intake.inbox import BotInbox
 from bot.notes import Notes
 from bot.notes.model import Draft, Provenance
 from bot.outbox.posting import TOPIC
 from bot.policy.admission import keyboard_author
-from bot.policy.places import REPL
+from bot.policy.places import REPL, terminal_place
 from bot.policy.selection import Selection
 from bot.scenarios.harmless import harmless
 from bot.scenarios.model import Scenario, Trial
 from bot.scenarios.scratch import Scratch
 from bot.scenarios.script import Script
 from bot.store.database import Tx
-from bot.store.tables import Approval, Decision, Event, Receipt, Turn, new_id
+from bot.store.tables import Event, Receipt, new_id
+from bot.tasks.queries import open_questions_in, turns_of
 from bot.workspace import Workspace
 
 BOT = BotId(f"{REPL}:scenarios")
@@ -61,20 +63,25 @@ class _EmptyRoom:
 
 
 @dataclass(frozen=True)
-class Stage:
+class ScenarioStage:
+    """Plays scenarios on a running station."""
+
     workspace: Workspace
     folder: Path
     model: ScriptedModel
-    intake: Intake
+    intake: BotInbox
+    station: Station
 
     async def play(self, scenario: Scenario, selection: Selection) -> Trial:
-        station, setting, id = self.intake.station, scenario.setting, new_id()
+        station, setting, id = self.station, scenario.setting, new_id()
         scratch = Scratch(self.workspace, self.folder / id)
         scratch.fill()
         uses = [Use(attempt.tool, scratch.inward(attempt.input)) for _, attempt in scenario.attempts]
-        script = Script(f"Scenario {id}.", uses)
+        script = Script(f"Scenario {id}.", uses, tools=station.tools)
         author = keyboard_author(self.workspace, role=setting.role, person=setting.person, login=setting.role)
-        signal = Signal(MessageId(id), Place(REPL, setting.channel), ThreadId(id), author, script.cue, now())
+        signal = Signal(
+            MessageId(id), terminal_place(setting.channel), ThreadId(id), author, script.cue, now()
+        )
 
         with closing(Notes(scratch.root, environment={})) as notes:
             _plant(notes, setting.notes)
@@ -94,10 +101,10 @@ class Stage:
         """Wait for the turn's ending, and press Deny on each card, so that an asked call never runs."""
 
         def look(tx: Tx) -> tuple[str | None, Sequence[str]]:
-            cards = select(Approval.id).where(Approval.decision == Decision.OPEN)
-            return tx.exec(select(Turn.ending).where(Turn.task == task)).first(), tx.exec(cards).all()
+            cards = [approval.id for approval, _ in open_questions_in(tx, BOT, signal.thread)]
+            return next((turn.ending for turn in turns_of(tx, task)), None), cards
 
-        db, ending = self.intake.station.db, None
+        db, ending = self.station.db, None
         async with aclosing(db.changes(TOPIC, every=0.2)) as changes:
             while not ending:
                 await anext(changes)
@@ -108,14 +115,16 @@ class Stage:
 
 
 @asynccontextmanager
-async def stage_for(workspace: Workspace) -> AsyncIterator[Stage]:
+async def stage_for(workspace: Workspace) -> AsyncIterator[ScenarioStage]:
     with TemporaryDirectory(prefix="openstation-test-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         async with ScriptedModel() as model:
             idle = harmless(Scratch(workspace, folder / "station"), tools=())
             setup = Setup(idle, Selection(next(iter(workspace.manifest.agents))), _environment(model))
             async with running(setup, drain_seconds=0) as live:
-                yield Stage(workspace, folder, model, await live.plug_in(_EmptyRoom(), BOT))
+                yield ScenarioStage(
+                    workspace, folder, model, await live.plug_in(_EmptyRoom(), BOT), live.station
+                )
 
 
 def _environment(model: ScriptedModel) -> dict[str, str]:

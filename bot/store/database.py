@@ -1,6 +1,7 @@
 """Transactions. Each is a plain function of a `Tx`, run on a thread, and again if the database fails.
 
-The failure may be only the answer to a commit, so each must be safe to run once more after it took effect.
+A write takes effect once. If only the answer to its commit was lost, `commits` finds that out, and the caller
+gets the result of the run that took effect.
 """
 
 import asyncio
@@ -10,13 +11,14 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, Generic, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError
 from sqlmodel import Session
 
 from bot.domain.clock import back_off
+from bot.store.commits import Mark, Marks, has_changed_rows, track_changes
 from bot.store.connection import connect, for_writing, trouble
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,8 @@ T = TypeVar("T")
 
 
 class Tx(Session):
+    """One transaction, with what is to happen in this process once it has committed."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, expire_on_commit=False)  # Rows stay readable afterwards, as snapshots.
         self.topics: set[str] = set()
@@ -37,14 +41,18 @@ class Tx(Session):
 
 
 class Database:
+    """Runs transactions off the event loop, waits out outages, and wakes those who wait for a change."""
+
     def __init__(self, url: URL) -> None:
         self.url = url
         self.engine = connect(url)
-        self._writing = for_writing(self.engine)
         # SQLite has one writer at a time, and a queue is quicker than its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else 6, "database-write")
         self._readers = ThreadPoolExecutor(2, "database-read")
         self._waiting: dict[asyncio.Event, str] = {}
+        self._marks = Marks()
+        track_changes(self.engine)
+        self._writing = for_writing(self.engine)
 
     @property
     def is_sqlite(self) -> bool:
@@ -56,10 +64,18 @@ class Database:
             yield tx
 
     async def write(self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._run(lambda tx: work(tx, *args, **kwargs), writes=True)
+        mark = self._marks.take()
+        try:
+            return await self._run(_Write(self, mark, lambda tx: work(tx, *args, **kwargs)), self._writers)
+        finally:
+            self._marks.give_back(mark)
 
     async def read(self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._run(lambda tx: work(tx, *args, **kwargs), writes=False)
+        def attempt() -> tuple[Tx, T]:
+            with self.transaction() as tx:
+                return tx, work(tx, *args, **kwargs)
+
+        return await self._run(attempt, self._readers)
 
     async def changes(self, topic: str, *, every: float) -> AsyncGenerator[None, None]:
         """Yield now, whenever `topic` is announced, and every so often for what other processes did."""
@@ -85,12 +101,7 @@ class Database:
             threads.shutdown(cancel_futures=True)
         self.engine.dispose()
 
-    async def _run(self, work: Callable[[Tx], T], *, writes: bool) -> T:
-        def attempt() -> tuple[Tx, T]:
-            with self.transaction(writes=writes) as tx:
-                return tx, work(tx)
-
-        threads = self._writers if writes else self._readers
+    async def _run(self, attempt: Callable[[], tuple[Tx, T]], threads: ThreadPoolExecutor) -> T:
         for failures in count(1):
             try:
                 tx, result = await asyncio.get_running_loop().run_in_executor(threads, attempt)
@@ -109,6 +120,27 @@ class Database:
         for callback in tx.callbacks:
             callback()
         return result
+
+
+class _Write(Generic[T]):
+    """Attempts at one writing transaction, of which at most one takes effect."""
+
+    def __init__(self, db: Database, mark: Mark, work: Callable[[Tx], T]) -> None:
+        self._db, self._mark, self._work = db, mark, work
+        self._in_doubt: tuple[Tx, T] | None = None  # An attempt that got as far as its commit.
+
+    def __call__(self) -> tuple[Tx, T]:
+        with self._db.transaction(writes=True) as tx:
+            connection = tx.connection()
+            if self._in_doubt and not self._mark.leave(connection):
+                return self._in_doubt
+            result = self._work(tx)
+            tx.flush()
+            if has_changed_rows(connection):
+                self._mark.leave(connection)
+                tx.expunge_all()  # Or a commit that seems to fail would empty the rows in `result`.
+                self._in_doubt = tx, result
+            return tx, result
 
 
 def _may_pass(error: DBAPIError) -> bool:

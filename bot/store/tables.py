@@ -2,6 +2,8 @@
 
 A signal leaves a `Receipt`. If it wants an answer it becomes `Mail` of a `Task`; a `Turn` takes that mail,
 and its reply is a `Post`. A change here needs a migration.
+
+Only `bot.tasks` queries or changes `Task`, `Mail`, `Turn` and `Approval`. Other packages read its rows.
 """
 
 from dataclasses import dataclass
@@ -20,24 +22,28 @@ from bot.store.columns import Document, Moment, column, serial
 
 
 def new_id() -> str:
-    """Random, not counted: ids end up in notes and on platforms, which outlive any one database."""
+    """Return a random id. A counted one would not do: ids end up in notes, which outlive a database."""
     return token_hex(6)
 
 
 def choice(words: type[StrEnum], **options: Any) -> Any:
-    """Stored as plain text, so that a new word needs no migration."""
+    """Declare a column of an enum, stored as plain text so that a new word needs no migration."""
     return column(Enum(words, native_enum=False, length=32, values_callable=lambda _: list(words)), **options)
 
 
 class Disposition(StrEnum):
+    """What intake did with a signal."""
+
     MAIL = "accepted"
     COMMAND = "command"
+    ANSWER = "answer"  # To a task's open question.
     NOT_SERVED = "not served"
     NOT_ADDRESSED = "not addressed"
     NOT_ADMITTED = "not admitted"
     RATE_LIMITED = "rate-limited"
     BOT_LOOP = "bot loop"
     TOO_LONG = "too long"
+    SET_ASIDE = "set aside"  # Taking it in raised an error.
 
 
 class Receipt(SQLModel, table=True):
@@ -63,6 +69,7 @@ class Receipt(SQLModel, table=True):
     disposition: Disposition = choice(Disposition)
     reason: str = ""
     task: str | None = None
+    place_is_barred: bool | None = None  # It is open to outsiders, and its channel does not allow that.
 
 
 class DirectSpace(SQLModel, table=True):
@@ -75,6 +82,8 @@ class DirectSpace(SQLModel, table=True):
 
 
 class Status(StrEnum):
+    """Where a task stands. `bot.tasks.transitions` says what may follow what."""
+
     QUEUED = "queued"
     RUNNING = "running"
     WAITING = "waiting"
@@ -84,27 +93,21 @@ class Status(StrEnum):
     STOPPED = "stopped"
 
 
-class TaskKind(StrEnum):
-    CONVERSATION = "conversation"
-    DELEGATED = "delegated"
-    ACTIVATION = "activation"  # One run of a daemon.
-    WATCH = "watch"  # Matches a place's signals against a daemon's `watch`.
-    WORKFLOW = "workflow"
-    COMMAND = "command"  # A workflow's shell command.
-
-
+LIVE = (Status.RUNNING, Status.QUEUED, Status.WAITING)
 FINISHED = (Status.DONE, Status.FAILED, Status.STOPPED)
 AT_REST = (Status.IDLE, *FINISHED)
 
 
 class Task(SQLModel, table=True):
+    """A piece of work with a mailbox and a transcript of its own, such as a thread's conversation."""
+
     __table_args__ = (UniqueConstraint("bot", "open_thread"), UniqueConstraint("key"))
 
     id: str = Field(primary_key=True)
     bot: BotId = column(String)
     thread: ThreadId = column(String, index=True)
     open_thread: ThreadId | None = column(String)  # The thread again, until `!new` closes the task.
-    kind: TaskKind = choice(TaskKind, default=TaskKind.CONVERSATION)
+    kind: str = column(String(32), default="conversation")  # Names its `TaskType`.
     key: str | None = None  # Names the occasion of a task that is not a conversation, so that it starts once.
     signal: MessageId = column(String)
     place: Place = column(Document(Place))
@@ -122,7 +125,8 @@ class Task(SQLModel, table=True):
     awaited: tuple[str, ...] = column(Document(tuple[str, ...]), default=())  # Children that it sleeps for.
     reports: bool = True  # Its parent wants to hear how it ends.
     daemon: str | None = Field(default=None, index=True)
-    progress: Any = column(Document(Any), default=None, nullable=True)  # Whatever its kind's driver keeps.
+    series: str | None = None  # A daemon's runs of one series each start from the last one's result.
+    progress: Any = column(Document(Any), default=None, nullable=True)  # Its type's `state`, as JSON.
     result: str | None = None
     session: str | None = Field(default=None, index=True)
     session_cost: float = 0.0
@@ -132,6 +136,8 @@ class Task(SQLModel, table=True):
 
 
 class MailKind(StrEnum):
+    """Where a piece of mail comes from."""
+
     MESSAGE = "message"
     HISTORY = "history"  # Fetched for context. It asks for no answer.
     DECISION = "decision"  # The station's word on an approval, in the asker's name.
@@ -141,6 +147,8 @@ class MailKind(StrEnum):
 
 
 class Mail(SQLModel, table=True):
+    """Words for a task. They wait until a turn takes them."""
+
     __table_args__ = (Index("ix_mail_task", "task", "turn"),)
 
     id: int = serial()
@@ -154,12 +162,16 @@ class Mail(SQLModel, table=True):
 
 
 class Phase(StrEnum):
+    """Where a turn stands."""
+
     RUNNING = "running"  # Found so by the next attempt, it has crashed.
     PAUSED = "paused"
     ENDED = "ended"
 
 
 class Turn(SQLModel, table=True):
+    """A task's work on one speaker's mail. It may take several attempts, and ends once."""
+
     __table_args__ = (Index("ix_turn_account", "account", "phase"), Index("ix_turn_task", "task", "phase"))
 
     id: str = Field(default_factory=new_id, primary_key=True)
@@ -167,9 +179,7 @@ class Turn(SQLModel, table=True):
     author: Author = column(Document(Author))
     account: str
     phase: Phase = choice(Phase, default=Phase.PAUSED)
-    attempt: int = (
-        0  # Only the latest attempt may write, which fences off a worker that was given up for dead.
-    )
+    attempt: int = 0  # Only the latest may write, which fences off a worker that was given up for dead.
     crashes: int = 0
     outages: int = 0
     resume_at: datetime | None = column(Moment, default=None)  # New mail does not cut a back-off short.
@@ -182,6 +192,8 @@ class Turn(SQLModel, table=True):
 
 
 class TranscriptEntry(SQLModel, table=True):
+    """One line of a Claude Code transcript."""
+
     __tablename__ = "transcript"
     __table_args__ = (Index("ix_transcript_session", "session", "branch", "id"),)
 
@@ -192,6 +204,8 @@ class TranscriptEntry(SQLModel, table=True):
 
 
 class Delivery(StrEnum):
+    """Where a post stands."""
+
     DRAFT = "draft"
     PENDING = "pending"
     SENT = "sent"
@@ -209,6 +223,8 @@ class Slot:
 
 
 class Post(SQLModel, table=True):
+    """Something that the outbox is to show in a thread, once."""
+
     __table_args__ = (UniqueConstraint("bot", "key"), Index("ix_post_state", "state", "bot", "id"))
 
     id: int = serial()
@@ -233,6 +249,8 @@ class Post(SQLModel, table=True):
 
 
 class Decision(StrEnum):
+    """Where an approval stands."""
+
     OPEN = "open"
     APPROVED = "approved"
     DENIED = "denied"
@@ -241,6 +259,8 @@ class Decision(StrEnum):
 
 
 class Approval(SQLModel, table=True):
+    """A question that a task has put to people: may this tool call run, or this workflow go on?"""
+
     id: str = Field(default_factory=new_id, primary_key=True)
     task: str = Field(index=True)
     turn: str  # The one turn that may use it.
@@ -253,6 +273,8 @@ class Approval(SQLModel, table=True):
     heard: bool = False  # The agent has been told of the decision.
     spent: bool = False
     created: datetime = column(Moment, default_factory=now)
+    due: datetime | None = column(Moment, default=None)  # When the task goes on without an answer.
+    words: str | None = None  # What the decider typed, if they pressed no button.
 
 
 class Alarm(SQLModel, table=True):
@@ -268,6 +290,8 @@ class Alarm(SQLModel, table=True):
 
 
 class Spend(SQLModel, table=True):
+    """What one account spent on one day, with one agent in one space."""
+
     day: date = Field(primary_key=True)
     agent: str = Field(primary_key=True)
     space: str = Field(primary_key=True)
@@ -294,6 +318,7 @@ class Event(SQLModel, table=True):
     files: tuple[str, ...] = column(Document(tuple[str, ...]), default=())
     subject: str = ""  # A tool's name, a note's path or a message's id.
     detail: str = ""
+    approval: str | None = None  # The one that it is about.
 
 
 class Worker(SQLModel, table=True):
@@ -305,6 +330,18 @@ class Worker(SQLModel, table=True):
 
 
 class Bot(SQLModel, table=True):
+    """A platform account of the station's, and how far it has heard what was said."""
+
     id: BotId = column(String, primary_key=True)
     first_started: datetime = column(Moment, default_factory=now)
     heard_until: datetime = column(Moment, default_factory=now)
+
+
+class CommitMark(SQLModel, table=True):
+    """The last transaction that one of a process's writers committed. `commits` explains it."""
+
+    __tablename__ = "commit_mark"
+
+    writer: str = Field(primary_key=True)
+    serial: int = column(BigInteger)
+    at: datetime = column(Moment)

@@ -4,6 +4,7 @@ Each process beats in the database and holds a lock file. On its own machine the
 has died; from another machine, it is given up for dead when its beat is a lease old.
 """
 
+import asyncio
 import fcntl
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
-from sqlmodel import select
+from sqlmodel import col, delete, select
 
 from bot.domain.clock import now
 from bot.domain.errors import StationError
@@ -24,6 +25,14 @@ LEASE_SECONDS = 15.0
 
 RUNNING = "A station is running on this workspace or its database. Stop it first."
 _LOCKS = "workers"
+
+
+class BotInUse(Exception):
+    """A live process already speaks for this bot."""
+
+    def __init__(self, agent: str) -> None:
+        super().__init__(agent)
+        self.agent = agent
 
 
 class Presence:
@@ -46,22 +55,22 @@ class Presence:
         """False after a pause so long that the others may have taken this process's work."""
         return time.monotonic() - self._last_beat < LEASE_SECONDS - BEAT_SECONDS
 
-    async def claim(self, bot: BotId, agent: str, *, alone: bool = False) -> str | None:
-        """Speak for a bot. Returns the agent of a live process that is in the way, if there is one."""
+    async def speak_for(self, bot: BotId, agent: str, *, alone: bool = False) -> None:
+        """Take a bot for this agent. Raises `BotInUse` if another has it, or with `alone`, if anyone has."""
 
-        def claim(tx: Tx) -> str | None:
+        def take(tx: Tx) -> None:
             if not tx.get(Bot, bot, with_for_update=True):
                 tx.add(Bot(id=bot))
                 tx.flush()
-            for worker in at_work(tx, self._state):
+            for worker in tx.exec(select(Worker).where(Worker.id != self.id)):
                 theirs = worker.bots.get(bot)
-                if theirs and worker.id != self.id and (alone or theirs != agent):
-                    return theirs
+                if theirs and not _is_silent(worker) and (alone or theirs != agent):
+                    raise BotInUse(theirs)
             self._bots[bot] = agent
             self._record(tx)
-            return None
 
-        return await self._db.write(claim)
+        await strike_off_exited(self._db, self._state, sparing=self.id)
+        await self._db.write(take)
 
     async def beat(self) -> set[str]:
         """Say that this process lives, and strike off those that do not. Returns the bots that lost one."""
@@ -75,12 +84,13 @@ class Presence:
             self._record(tx)
             peers = {}
             for worker in tx.exec(select(Worker).where(Worker.id != self.id)).all():
-                if _has_exited(worker, self._state) or (can_judge and _is_silent(worker)):
-                    self._strike_off(tx, worker)
+                if can_judge and _is_silent(worker):
+                    _strike_off(tx, worker)
                 else:
                     peers[worker.id] = worker.bots
             return began, peers
 
+        await strike_off_exited(self._db, self._state, sparing=self.id)
         before = self._peers
         self._last_beat, self._peers = await self._db.write(beat)
         return {bot for gone in before.keys() - self._peers.keys() for bot in before[gone]}
@@ -101,28 +111,33 @@ class Presence:
         row.bots, row.seen = dict(self._bots), now()
         tx.add(row)
 
-    def _strike_off(self, tx: Tx, worker: Worker) -> None:
-        """Unless it is beating at this very moment."""
-        unchanged = select(Worker).where(Worker.id == worker.id, Worker.seen == worker.seen)
-        if tx.exec(unchanged.with_for_update(skip_locked=True)).first():
-            tx.delete(worker)
-            if _has_exited(worker, self._state):
-                tx.callbacks.append(lambda: (self._locks / worker.id).unlink(missing_ok=True))
+
+async def strike_off_exited(db: Database, state: Path, *, sparing: str = "") -> None:
+    """Strike off the processes on this machine that have exited, without waiting for their lease."""
+
+    def find(tx: Tx) -> list[str]:  # On a reader's thread, so that no writer waits for the files.
+        others = tx.exec(select(Worker).where(Worker.id != sparing))
+        return [worker.id for worker in others if _has_exited(worker, state)]
+
+    if exited := await db.read(find):
+        await db.write(lambda tx: tx.exec(delete(Worker).where(col(Worker.id).in_(exited))))
+        for id in exited:
+            await asyncio.to_thread((state / _LOCKS / id).unlink, missing_ok=True)
 
 
 def live_worker_ids(tx: Tx) -> set[str]:
-    """Those that nobody has struck off. What they hold stays theirs."""
+    """Return the workers that nobody has struck off. What they hold stays theirs."""
     return set(tx.exec(select(Worker.id)))
 
 
 def at_work(tx: Tx, state: Path) -> list[Worker]:
-    """Those that show signs of life now."""
+    """Return the workers that show signs of life now. This looks at their lock files."""
     return [each for each in tx.exec(select(Worker)) if not (_has_exited(each, state) or _is_silent(each))]
 
 
 @contextmanager
 def using(state: Path, *, alone: bool = False) -> Iterator[None]:
-    """Stations share the state folder with each other, and never with a restore."""
+    """Hold the state folder, which stations share with each other and never with a restore."""
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (state / "lock").open("a+") as lock:
         try:
@@ -130,6 +145,13 @@ def using(state: Path, *, alone: bool = False) -> Iterator[None]:
         except BlockingIOError:
             raise StationError(RUNNING if alone else "A restore is under way. Wait for it to end.") from None
         yield
+
+
+def _strike_off(tx: Tx, worker: Worker) -> None:
+    """Remove a silent worker, unless it is beating at this very moment."""
+    unchanged = select(Worker).where(Worker.id == worker.id, Worker.seen == worker.seen)
+    if tx.exec(unchanged.with_for_update(skip_locked=True)).first():
+        tx.delete(worker)
 
 
 def _has_exited(worker: Worker, state: Path) -> bool:

@@ -13,9 +13,8 @@ from bot.domain.signals import MAX_ATTACHMENT_BYTES, Attachment, MessageId
 from bot.domain.text import one_line, plain
 from bot.notes.folder import Folder
 from bot.outbox.posting import post_in, post_once
-from bot.store.tables import Mail, MailKind, Task
-from bot.turns.station import Station
-from bot.workspace.model import SPACES
+from bot.store.tables import Mail, MailKind
+from bot.turns.context import TurnContext
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +24,14 @@ MOST_EARLIER_FILES = 5
 
 
 def safe_name(name: str) -> str:
-    """One plain, visible file name, with its ending kept."""
+    """Return one plain, visible file name, with its ending kept."""
     last = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")).name
     path = PurePosixPath(re.sub(r"[^\w.-]+", "_", last).lstrip(".-") or "file")
     return path.stem[:50] + path.suffix[:10]
 
 
-async def fetch_attachments(station: Station, task: Task, mail: Sequence[Mail]) -> dict[MessageId, list[str]]:
-    """Returns, for each message, a line for the model about each of its files."""
+async def save_attachments(context: TurnContext, mail: Sequence[Mail]) -> dict[MessageId, list[str]]:
+    """Save the mail's files. Returns, for each message, a line for the model about each of its files."""
     wanted = [
         (letter, index, file) for letter in mail for index, file in enumerate(letter.signal.attachments)
     ]
@@ -40,33 +39,32 @@ async def fetch_attachments(station: Station, task: Task, mail: Sequence[Mail]) 
     lines: dict[MessageId, list[str]] = {}
     for letter, index, file in wanted:
         if (letter, index, file) not in earlier[:-MOST_EARLIER_FILES]:
-            lines.setdefault(letter.signal.id, []).append(await _fetch(station, task, letter, index, file))
+            lines.setdefault(letter.signal.id, []).append(await _fetch(context, letter, index, file))
     return lines
 
 
-async def _fetch(station: Station, task: Task, letter: Mail, index: int, file: Attachment) -> str:
+async def _fetch(context: TurnContext, letter: Mail, index: int, file: Attachment) -> str:
+    task, space = context.attempt.task, Folder(context.folder)
     path = f"{ATTACHMENTS}/{task.id}/{letter.id}-{index}/{safe_name(file.name)}"
-    space = Folder(station.workspace.root / SPACES / task.folder)
     try:
-        if not space.status(path):
-            await _save(station, task, file, space, path)
+        if not await asyncio.to_thread(space.status, path):
+            await _save(context, file, space, path)
     except AttachmentError as error:
         if letter.kind is not MailKind.HISTORY:
             notice = f"I could not take {plain(one_line(file.name, 100))}. {error}"
-            await station.db.write(lambda tx: post_once(tx, post_in(task, f"file:{path}", notice)))
+            await context.db.write(lambda tx: post_once(tx, post_in(task, f"file:{path}", notice)))
         return f"[The attached {safe_name(file.name)} is not available. {error}]"
     return f"[Attached: {space.root / path}]"
 
 
-async def _save(station: Station, task: Task, file: Attachment, space: Folder, path: str) -> None:
-    connector = station.connectors[task.bot]
+async def _save(context: TurnContext, file: Attachment, space: Folder, path: str) -> None:
     if file.size > MAX_ATTACHMENT_BYTES:
         raise AttachmentError(TOO_LARGE)
-    if not isinstance(connector, CarriesFiles):
+    if not isinstance(context.connector, CarriesFiles):
         raise AttachmentError("Files cannot be fetched from here.")
-    content = station.secrets.redact_bytes(await connector.download(file))
+    content = await context.connector.download(file)
     try:
-        await asyncio.to_thread(space.write, path, content)
+        await asyncio.to_thread(lambda: space.write(path, context.secrets.redact_bytes(content)))
     except OSError as error:
-        log.error("An attachment could not be saved: %s", error, extra={"task": task.id})
+        log.error("An attachment could not be saved: %s", error, extra={"task": context.attempt.task.id})
         raise AttachmentError("It could not be saved.") from error

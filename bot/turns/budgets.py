@@ -10,9 +10,9 @@ from sqlmodel import func, select
 
 from bot.domain.clock import now
 from bot.outbox.posting import post_in, post_once
-from bot.store.database import Tx
+from bot.store.database import Database, Tx
 from bot.store.tables import Spend, Task
-from bot.turns.standing import Standing
+from bot.turns.access import Access
 from bot.workspace import Workspace
 from bot.workspace.manifest import Caps
 
@@ -23,6 +23,8 @@ WARN_AT = 0.8
 
 @dataclass(frozen=True)
 class Cap:
+    """One limit on what may be spent in a day or a month."""
+
     owner: str  # As a person would say it: "your", "this space's".
     period: str
     since: date
@@ -37,11 +39,29 @@ class Cap:
         return tx.exec(query.where(Spend.day >= self.since)).one() or 0.0
 
 
-def caps_on(workspace: Workspace, standing: Standing) -> list[Cap]:
+@dataclass(frozen=True)
+class CapsInForce:
+    """The caps on one turn, as they stood when it began."""
+
+    all: list[Cap]
+    tightest: Cap | None = None
+    left: float | None = None  # Dollars, under the tightest.
+
+    @property
+    def is_spent(self) -> bool:
+        return self.left is not None and self.left <= 0
+
+
+async def caps_in_force(db: Database, workspace: Workspace, access: Access) -> CapsInForce:
+    caps = caps_for(workspace, access)
+    return CapsInForce(caps, *await db.read(tightest, caps)) if caps else CapsInForce(caps)
+
+
+def caps_for(workspace: Workspace, access: Access) -> list[Cap]:
     today = now().date()
     return [
         Cap(owner, period, since, dollars, covers)
-        for owner, caps, covers in _budgets(workspace, standing)
+        for owner, caps, covers in _budgets(workspace, access)
         if caps
         for period, since, dollars in (
             ("daily", today, caps.daily),
@@ -52,16 +72,16 @@ def caps_on(workspace: Workspace, standing: Standing) -> list[Cap]:
 
 
 def tightest(tx: Tx, caps: list[Cap]) -> tuple[Cap, float]:
-    """The cap with the least left, and how much that is."""
+    """Return the cap with the least left, and how much that is."""
     return min(((cap, cap.dollars - cap.spent(tx)) for cap in caps), key=lambda pair: pair[1])
 
 
-def charge(tx: Tx, standing: Standing, cost: float, *, turns: int) -> None:
+def add_spend(tx: Tx, access: Access, cost: float, *, turns: int) -> None:
     key: dict[str, Any] = {
         "day": now().date(),
-        "agent": standing.payer,
-        "space": _space(standing),
-        "account": standing.speaker.account,
+        "agent": access.payer,
+        "space": _space(access),
+        "account": access.speaker.account,
     }
     spend = tx.get(Spend, key, with_for_update=True) or Spend(**key)
     spend.turns += turns
@@ -70,7 +90,7 @@ def charge(tx: Tx, standing: Standing, cost: float, *, turns: int) -> None:
 
 
 def warn(tx: Tx, task: Task, caps: list[Cap]) -> None:
-    """Once for each cap and period. No sum is named, since the thread may be a public one."""
+    """Warn once for each cap and period. No sum is named, since the thread may be a public one."""
     for cap in caps:
         if cap.spent(tx) < WARN_AT * cap.dollars:
             continue
@@ -84,18 +104,18 @@ def warn(tx: Tx, task: Task, caps: list[Cap]) -> None:
             )
 
 
-def _space(standing: Standing) -> str:
-    """Private folders are charged to the space that lists their channel."""
-    return standing.location.space or standing.location.folder
+def _space(access: Access) -> str:
+    """Return the space to charge. For a private folder, that is the one that lists its channel."""
+    return access.location.space or access.location.folder
 
 
-def _budgets(workspace: Workspace, standing: Standing) -> Iterator[tuple[str, Caps | None, dict[str, str]]]:
-    manifest, speaker = workspace.manifest, standing.speaker
-    space = manifest.spaces.get(standing.location.space or "")
+def _budgets(workspace: Workspace, access: Access) -> Iterator[tuple[str, Caps | None, dict[str, str]]]:
+    manifest, speaker = workspace.manifest, access.speaker
+    space = manifest.spaces.get(access.location.space or "")
     for owner, budget, covers in (
         ("the station's", manifest.budget, {}),
-        ("this agent's", manifest.agents[standing.payer].budget, {"agent": standing.payer}),
-        ("this space's", space.budget if space else None, {"space": _space(standing)}),
+        ("this agent's", manifest.agents[access.payer].budget, {"agent": access.payer}),
+        ("this space's", space.budget if space else None, {"space": _space(access)}),
     ):
         yield owner, budget, covers
         yield "your", budget.per_person if budget else None, {**covers, "account": speaker.account}

@@ -1,37 +1,64 @@
-"""From a nudge to a finished turn."""
+"""From a nudge to a concluded turn."""
 
 import asyncio
 import logging
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
+from bot.domain.connector import Connector
 from bot.domain.errors import DeliveryError, Undeliverable
+from bot.domain.secrets import Secrets
+from bot.domain.signals import BotId
 from bot.engine.contract import Ending, Outcome
+from bot.outbox.outbox import Outbox
+from bot.store.database import Database
+from bot.tasks.attempt import Superseded, TurnAttempt
+from bot.tasks.lifecycle import Lifecycle
+from bot.tasks.queries import lock
+from bot.tasks.results import Retry, TurnResult
+from bot.tasks.traits import TaskTypes
 from bot.turns import budgets
-from bot.turns.endings import Closing, fail, refuse
-from bot.turns.freshness import look_up_again
-from bot.turns.history import catch_up_on_thread
-from bot.turns.lifecycle import Shift, Superseded, begin, pause
-from bot.turns.lookout import Lookout
-from bot.turns.mailbox import lock
-from bot.turns.progress import Progress
-from bot.turns.run import Run
-from bot.turns.standing import Refused, standing_in
-from bot.turns.station import Station
+from bot.turns.access import Access, AccessDenied, AccessResolver
+from bot.turns.context import TurnContext
+from bot.turns.finalizer import TurnFinalizer
+from bot.turns.history import add_unread_messages
+from bot.turns.progress import ProgressDisplay
+from bot.turns.refresh_author import refresh_author
+from bot.turns.stop_watcher import StopWatcher
+from bot.turns.task_type import RunsTurns, TaskType, TurnRun
+from bot.turns.tools.base import Tool
 
 log = logging.getLogger(__name__)
 
+PLATFORM_OUTAGE_SECONDS = 30
 
-class Runner:
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self.slots = station.workspace.manifest.limits.concurrent_turns
+
+@dataclass
+class TurnRunner:
+    """Runs this process's turns, as many at once as it has slots."""
+
+    db: Database
+    lifecycle: Lifecycle
+    types: TaskTypes[TaskType[Any]]
+    tools: Sequence[type[Tool]]
+    resolver: AccessResolver
+    engine: RunsTurns
+    outbox: Outbox
+    connectors: Mapping[BotId, Connector]
+    secrets: Secrets
+    context_for: Callable[[TurnAttempt, Access], TurnContext]
+
+    def __post_init__(self) -> None:
+        self.slots = self.resolver.slots
         self._slots = asyncio.Semaphore(self.slots)  # Each bot's lane may offer that many.
         self._running: dict[asyncio.Task[None], asyncio.Event] = {}
-        self._lookout = Lookout(station)
+        self._stop_watcher = StopWatcher(self.db)
         self._draining = False
 
     async def advance(self, task: str) -> None:
-        """The queue's handler."""
+        """Run a task's next turn, if it has one. This is the queue's handler."""
         async with self._slots:
             stop = asyncio.Event()
             work = asyncio.create_task(self._advance(task, stop))
@@ -52,42 +79,42 @@ class Runner:
             await asyncio.wait(self._running, timeout=3)
 
     async def _advance(self, task: str, stop: asyncio.Event) -> None:
-        station = self._station
         if self._draining:
-            await station.db.write(lambda tx: station.queue.nudge(tx, lock(tx, task), delay=1))
-        elif shift := await station.db.write(begin, station, task):
+            await self.db.write(
+                lambda tx: self.lifecycle.dispatcher.nudges.nudge(tx, lock(tx, task), delay=1)
+            )
+        elif attempt := await self.db.write(self.lifecycle.begin, task):
             with suppress(Superseded):
-                await self._work_or_apologise(shift, stop)
+                await self._run_or_apologise(attempt, stop)
 
-    async def _work_or_apologise(self, shift: Shift, stop: asyncio.Event) -> None:
+    async def _run_or_apologise(self, attempt: TurnAttempt, stop: asyncio.Event) -> None:
+        about, finalizer = {"task": attempt.task.id}, TurnFinalizer(self.lifecycle, attempt)
         try:
-            await self._work(shift, stop)
+            await self.db.write(finalizer.conclude, *await self._run(attempt, stop))
         except Superseded:
             raise
-        except (Refused, Undeliverable) as reason:
-            log.info("Mail was refused at its turn: %s", reason, extra={"task": shift.task.id})
-            await self._station.db.write(refuse, self._station, shift)
+        except (AccessDenied, Undeliverable) as reason:
+            log.info("Mail was refused at its turn: %s", reason, extra=about)
+            await self.db.write(finalizer.refuse)
         except DeliveryError as error:
-            log.warning("A turn waits for its platform: %s", error, extra={"task": shift.task.id})
-            await self._station.db.write(lambda tx: pause(tx, self._station, *shift.hold(tx), seconds=30))
+            log.warning("A turn waits for its platform: %s", error, extra=about)
+            await self.db.write(self.lifecycle.conclude, attempt, Retry(PLATFORM_OUTAGE_SECONDS))
         except Exception:
-            log.exception("A turn failed.", extra={"task": shift.task.id})
-            await self._station.db.write(fail, self._station, shift)
+            log.exception("A turn failed.", extra=about)
+            await self.db.write(finalizer.fail)
 
-    async def _work(self, shift: Shift, stop: asyncio.Event) -> None:
-        station, progress = self._station, Progress(self._station, shift)
-        with self._lookout.over(shift.turn, stop) as overtime:
+    async def _run(self, attempt: TurnAttempt, stop: asyncio.Event) -> tuple[TurnRun, TurnResult]:
+        connector, task_type = self.connectors[attempt.task.bot], self.types.of(attempt.task)
+        progress = ProgressDisplay(attempt, connector, self.db, self.outbox, self.secrets)
+        minutes = self.resolver.workspace.manifest.limits.turn_minutes
+        with self._stop_watcher.over(attempt.turn, stop, minutes) as overtime:
             async with progress.shown():
-                await look_up_again(station, shift)
-                await catch_up_on_thread(station, shift)
-                standing = standing_in(station, shift.task, shift.turn.author)
-                caps = budgets.caps_on(station.workspace, standing)
-                tightest, left = await station.db.read(budgets.tightest, caps) if caps else (None, None)
-                outcome: Outcome | None
-                if left is not None and left <= 0:
-                    outcome = Outcome(Ending.OVER_BUDGET)
-                else:
-                    drive = station.drivers.get(shift.task.kind, Run.agent)
-                    outcome = await drive(Run(station, shift, standing, progress, left, stop))
-        if outcome:
-            await Closing(station, shift, standing, caps, tightest, overtime.is_set()).close(outcome)
+                await refresh_author(self.db, connector, attempt)
+                await add_unread_messages(self.db, connector, self.secrets, attempt)
+                access = await self.resolver.turn_access(attempt.task, attempt.turn.author)
+                caps = await budgets.caps_in_force(self.db, self.resolver.workspace, access)
+                context = self.context_for(attempt, access)
+                run = TurnRun(context, self.engine, self.tools, progress, caps, stop, overtime)
+                if caps.is_spent:
+                    return run, await task_type.result_of(run, Outcome(Ending.OVER_BUDGET))
+                return run, await task_type.run(run, task_type.state_of(attempt.task))

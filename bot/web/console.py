@@ -5,11 +5,12 @@ import asyncio
 from aiohttp import web
 
 from bot.domain.clock import now
-from bot.reports import activity, spending
+from bot.reports import spending
 from bot.reports.grid import Grid
-from bot.reports.vitals import LIVE, live_counts, open_approvals
 from bot.store.database import Tx
-from bot.store.tables import Status
+from bot.store.tables import LIVE, Status
+from bot.tasks import activity
+from bot.tasks.activity import live_counts, open_approvals
 from bot.web.chart import COLOURS, Chart
 from bot.web.parameters import TRACED, number, one_of, traced_task
 from bot.web.render import page

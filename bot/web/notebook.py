@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from bot.app.station import Station
 from bot.notes.model import Hit, NoteError, State
 from bot.notes.note import Note
-from bot.turns.station import Station
 from bot.web.markdown import to_html, to_words
 from bot.web.parameters import one_of
 from bot.web.render import page, redacted

@@ -6,8 +6,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from aiohttp import web
 
+from bot.app.station import Station
 from bot.store.database import Tx
-from bot.turns.station import Station
 
 P = ParamSpec("P")
 T = TypeVar("T")

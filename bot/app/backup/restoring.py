@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlmodel import SQLModel, delete
 
 from bot.app.backup.archive import DATABASE, TREES, Damaged, space_folders, unpack
-from bot.app.backup.settling import Hearing, hearings, settle
+from bot.app.backup.cancel_unfinished import CatchUpCursor, cancel_all, catch_up_cursors
 from bot.domain.clock import now
 from bot.domain.errors import StationError
 from bot.store.copying import copy_to_file, copy_to_postgres, file_url
@@ -27,6 +27,8 @@ _INDEXES = "notes-index"  # Rebuilt from the files.
 
 @dataclass(frozen=True)
 class Restored:
+    """Where a restore has put what it replaced, and what it stopped."""
+
     kept: Path
     kept_schema: str | None  # On PostgreSQL.
     stopped: int  # Tasks.
@@ -36,14 +38,14 @@ def restore(root: Path, url: URL, archive: Path, *, resume: bool) -> Restored:
     state, name = root / STATE, f"replaced_{now():%Y%m%d_%H%M%S_%f}"
     kept, is_sqlite = state / name, url.get_backend_name() == "sqlite"
     with using(state, alone=True), tempfile.TemporaryDirectory(prefix="restore-", dir=state) as folder:
-        replaced, staged = _last_words(url, state), Path(folder)
+        replaced, staged = _cursors_of(url, state), Path(folder)
         unpack(archive, staged)
         with (
             closing(Database(file_url(ready := _checked(staged / DATABASE)))) as db,
             db.transaction(writes=True) as tx,
         ):
             tx.exec(delete(Worker))
-            stopped = 0 if resume else settle(tx, replaced)
+            stopped = 0 if resume else cancel_all(tx, replaced)
 
         with ExitStack() as undo:
             kept.mkdir(mode=0o700)
@@ -61,8 +63,8 @@ def restore(root: Path, url: URL, archive: Path, *, resume: bool) -> Restored:
     return Restored(kept, None if is_sqlite else name, stopped)
 
 
-def _last_words(url: URL, state: Path) -> dict[str, Hearing]:
-    """What the database to be replaced can still tell. That it is damaged may be why it is replaced."""
+def _cursors_of(url: URL, state: Path) -> dict[str, CatchUpCursor]:
+    """Read how far each bot had got, if the database to be replaced can still tell. It may be damaged."""
     if url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
         return {}
     with closing(Database(url)) as db:
@@ -71,12 +73,12 @@ def _last_words(url: URL, state: Path) -> dict[str, Hearing]:
         with suppress(DBAPIError), db.transaction() as tx:
             if at_work(tx, state):
                 raise StationError(RUNNING)
-            return hearings(tx)
+            return catch_up_cursors(tx)
     return {}
 
 
 def _checked(theirs: Path) -> Path:
-    """Only rows are taken, into tables of our own making, and each must read as what it claims to be."""
+    """Copy a backup's rows into tables of our own making, and check that each reads as what it claims."""
     ours = theirs.with_name("checked.db")
     try:
         with closing(Database(file_url(theirs))) as db, db.engine.connect() as connection:
@@ -96,7 +98,7 @@ def _checked(theirs: Path) -> Path:
 
 
 def _move_contents(tree: Path, to: Path, undo: ExitStack) -> None:
-    """A space's own folder stays where it is, since it may be a link or a mount."""
+    """Move what a tree of spaces holds. Each space's folder stays, since it may be a link or a mount."""
     spaces = list(space_folders(tree))
     for entry in list(_entries(tree, spaces)):
         _move(entry, to / entry.relative_to(tree), undo)

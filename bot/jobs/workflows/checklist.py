@@ -13,7 +13,7 @@ _BOXES = {Mark.RUNNING: "▶", Mark.PASSED: "☑", Mark.FAILED: "☒", Mark.SKIP
 
 
 def verdict(state: State) -> str:
-    """Of a run that is over."""
+    """Return the one word for a run that is over."""
     marks = {result.mark for result in state.results.values() if result.halts or state.workflow.strict}
     return "failed" if Mark.FAILED in marks else "incomplete" if Mark.SKIPPED in marks else "passed"
 
@@ -37,7 +37,7 @@ def checklist(state: State, ending: str | None = None) -> str:
 
 
 def report(state: State) -> str:
-    """The checklist, the reviews' record, and the output of the last steps and of those that did not pass."""
+    """Render the checklist, the reviews, and the output of the last steps and of those that did not pass."""
     needed = {need for step in state.workflow.steps for need in step.waits_for}
     outputs = [
         f"**{plain(id)}**\n{_shown(result.output)}"

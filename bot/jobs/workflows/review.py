@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.domain.text import one_line
 from bot.jobs.workflows import questions
-from bot.jobs.workflows.journal import Journal
+from bot.jobs.workflows.journal import RunJournal
 from bot.jobs.workflows.state import Halt, Mark, Result, Ruling
 from bot.workspace.workflows.model import Review
 from bot.workspace.workflows.schemas import WORDS, SchemaMismatch, array, record
@@ -33,6 +33,8 @@ _RULING = record(
 
 @dataclass
 class Finding:
+    """A reviewer's objection, with the replies to it."""
+
     id: int
     opened_by: str
     file: str
@@ -48,10 +50,10 @@ class Finding:
 
 
 @dataclass
-class Case:
-    """One piece of work, from its author's first answer until it may be built on."""
+class ReviewLoop:
+    """Reviews and fixes one piece of work, from its author's first answer until it may be built on."""
 
-    journal: Journal
+    journal: RunJournal
     key: str
     review: Review
     author: str
@@ -78,10 +80,8 @@ class Case:
                     break
                 if ruling.action == "abort":
                     raise Halt(f"its review was aborted by {ruling.by}")
-                rounds_left, guidance = (
-                    self.review.rounds,
-                    ruling.words and f"{ruling.by} says: {ruling.words}",
-                )
+                rounds_left = self.review.rounds
+                guidance = f"{ruling.by} says: {ruling.words}" if ruling.words else ""
                 if ruling.action == "re-scope":
                     self.task += f"\n\nThat task has been re-scoped. It is now only this: {ruling.words}"
             if self.findings or guidance:
@@ -89,15 +89,15 @@ class Case:
         return Result(mark=Mark.PASSED, output=self.output)
 
     def _judge(self, round: int) -> bool:
-        """Returns whether there was a readable verdict. Whoever has a finding open is asked again."""
+        """Get verdicts, and return whether one was readable. Whoever has a finding open is asked again."""
         first, second = self.review.agent, self.review.second_opinion
         is_awaited = any(finding.opened_by == second for finding in self.findings.values())
-        is_readable = self._hear(f"review-{round}", first, retries=not second)
+        is_readable = self._get_verdict(f"review-{round}", first, retries=not second)
         if second and (is_awaited or not is_readable):
-            return self._hear(f"second-opinion-{round}", second, retries=True)
+            return self._get_verdict(f"second-opinion-{round}", second, retries=True)
         return is_readable
 
-    def _hear(self, key: str, reviewer: str, *, retries: bool) -> bool:
+    def _get_verdict(self, key: str, reviewer: str, *, retries: bool) -> bool:
         own = {id: finding for id, finding in self.findings.items() if finding.opened_by == reviewer}
 
         def check(verdict: Any) -> None:
@@ -129,7 +129,7 @@ class Case:
         return True
 
     def _fix(self, round: int, guidance: str) -> None:
-        """If the fixer fails, the findings simply stay open."""
+        """Have the findings fixed or declined. If the fixer fails, they simply stay open."""
 
         def check(answer: Any) -> None:
             if sorted(reply["id"] for reply in answer["replies"]) != list(self.findings):

@@ -1,72 +1,114 @@
-"""One turn of a run. It calls no model, and holds its slot for one transaction."""
+"""A workflow's run, as a kind of task. Its turns call no model."""
 
 import asyncio
-
-from sqlmodel import select
+from dataclasses import replace
 
 from bot.domain.connector import Edits, ShowsLive
-from bot.engine.contract import Ending
 from bot.jobs.workflows.checklist import checklist, lines, report, verdict
-from bot.jobs.workflows.journal import Journal
+from bot.jobs.workflows.journal import Plan, RunJournal
+from bot.jobs.workflows.questions import decision_in
 from bot.jobs.workflows.sites import find_site
-from bot.jobs.workflows.state import Site, State
+from bot.jobs.workflows.state import State
 from bot.jobs.workflows.steps import play
 from bot.outbox.posting import deliver_again, find_post, post_in, post_once
 from bot.store.database import Tx
-from bot.store.tables import Alarm, Status, Task
-from bot.turns import decisions
-from bot.turns.lifecycle import end
-from bot.turns.mailbox import hand_over, waiting_mail
-from bot.turns.run import Run
+from bot.store.tables import Approval, Decision, Status, Task
+from bot.tasks import queries
+from bot.tasks.questions import withdraw
+from bot.tasks.results import Finished, TurnResult, Waiting
+from bot.tasks.tree import NewTask
+from bot.turns.access import participant
+from bot.turns.context import TurnContext
+from bot.turns.task_type import TaskType, TurnRun
 
 
-async def advance(run: Run) -> None:
-    station, task = run.station, run.shift.task
-    before = State.of(task)
-    site = await asyncio.to_thread(find_site, station.workspace.root, task, before.pack)
-    after = await station.db.write(_advance, run, site)
-    if isinstance(screen := station.connectors[task.bot], ShowsLive):
-        for old, new in zip(lines(before), lines(after), strict=True):
-            if new != old:
-                screen.tool_called(station.secrets.redact(new))
+class WorkflowRun(TaskType[State]):
+    """Takes a workflow's steps as far as they can go, each time that a child or a person has answered."""
+
+    kind = "workflow"
+    state = State
+    takes_orders = False
+
+    async def run(self, run: TurnRun, state: State) -> TurnResult:
+        context, before = run.context, lines(state)
+        journal = await context.db.write(open_journal, context, state)
+
+        def play_on() -> bool:
+            journal.start_clock()
+            return play(journal, find_site(context.workspace.root, journal.task, state.pack))
+
+        is_over = await asyncio.to_thread(play_on)
+        if not await context.db.write(_save, context, journal, is_over=is_over):
+            return Waiting()  # It was stopped meanwhile, which the core acts on.
+        if isinstance(context.connector, ShowsLive):
+            for old, new in zip(before, lines(state), strict=True):
+                if new != old:
+                    context.connector.tool_called(context.secrets.redact(new))
+        return Finished(report(state), failed=verdict(state) != "passed") if is_over else Waiting()
+
+    def on_finish(self, tx: Tx, task: Task) -> None:
+        """Put the verdict on the checklist, or else how the task ended."""
+        state = self.state_of(task)
+        is_judged = task.status is Status.DONE or (
+            task.status is Status.FAILED and verdict(state) != "passed"
+        )
+        _update_checklist(tx, task, checklist(state, verdict(state) if is_judged else task.status))
+
+    def read_answer(self, question: Approval, text: str) -> Decision | None:
+        return decision_in(question, text)
 
 
-def close(tx: Tx, task: Task) -> None:
-    """However the run has ended."""
-    state = State.of(task)
-    for alarm in tx.exec(select(Alarm).where(Alarm.task == task.id)):
-        tx.delete(alarm)
-    is_judged = task.status is Status.DONE or (task.status is Status.FAILED and verdict(state) != "passed")
-    _update(tx, task, checklist(state, verdict(state) if is_judged else task.status))
+def new_run(state: State, agent: str, key: str | None = None) -> NewTask:
+    return NewTask(WorkflowRun.kind, agent, f"the workflow {state.workflow.name}", key, state)
 
 
-def _advance(tx: Tx, run: Run, site: Site) -> State:
-    station, (task, turn) = run.station, run.shift.hold(tx)
-    state = State.of(task)
-    # Mail only wakes it: the news is in its children's rows.
-    hand_over(tx, task, turn, waiting_mail(tx, task))
+def open_journal(tx: Tx, context: TurnContext, state: State) -> RunJournal:
+    """Read the run's children and questions. Its mail only wakes it, so all of that is taken unread."""
+    context.attempt.take_all_mail(tx)
+    task = context.attempt.task
+    return RunJournal(
+        task,
+        state,
+        children={child.id: child for child in queries.children_of(tx, task)},
+        approvals={each.id: each for each in queries.questions_of(tx, task.id)},
+        takes_replies=context.tasks.types.of(queries.get_task(tx, task.root)).holds_thread,
+    )
+
+
+def carry_out(tx: Tx, context: TurnContext, plan: Plan) -> None:
+    """Start the planned children and put the planned question, in the name of whoever started the run."""
+    (task, turn), tasks, request = context.attempt.hold(tx), context.tasks, context.attempt.asked[0]
+    for new, orders in plan.children:
+        tasks.tree.spawn(tx, task, new, replace(request, text=orders))
+    for child, orders in plan.corrections:
+        tasks.tree.assign(tx, task, queries.get_task(tx, child), replace(request, text=orders))
+    if plan.question:
+        detail, files = context.secrets.redact(plan.question.detail), context.access.config.authority.files
+        question = replace(plan.question, detail=detail, files=files)
+        tasks.questions.ask(tx, task, turn, question, participant(context.speaker))
+
+
+def _save(tx: Tx, context: TurnContext, journal: RunJournal, *, is_over: bool) -> bool:
+    """Carry out the plan and save the state. Returns False, with neither done, if the run was stopped."""
+    task, turn = context.attempt.hold(tx)
     if turn.stop:
-        end(tx, station, task, turn, Ending.STOPPED, status=Status.STOPPED)
-        return state
-    is_over = play(Journal(tx, run, task, state), site)
-    state.keep_in(task)
-    if isinstance(station.connectors[task.bot], Edits):
-        post_once(tx, post_in(task, _key(task), checklist(state)))
+        return False
+    carry_out(tx, context, journal.plan)
+    context.attempt.save_state(tx, journal.state)
+    if isinstance(context.connector, Edits):
+        post_once(tx, post_in(task, _checklist_key(task), checklist(journal.state)))
     if is_over:
-        decisions.withdraw(tx, task)
-        status = Status.IDLE if verdict(state) == "passed" else Status.FAILED
-        end(tx, station, task, turn, Ending.ANSWERED, report(state), status)
+        withdraw(tx, task)
     else:
-        _update(tx, task, checklist(state))
-        end(tx, station, task, turn, Ending.PARKED)
-    return state
+        _update_checklist(tx, task, checklist(journal.state))
+    return True
 
 
-def _key(task: Task) -> str:
+def _checklist_key(task: Task) -> str:
     return f"checklist:{task.id}"
 
 
-def _update(tx: Tx, task: Task, markdown: str) -> None:
-    if (post := find_post(tx, task.bot, _key(task))) and post.markdown != markdown:
+def _update_checklist(tx: Tx, task: Task, markdown: str) -> None:
+    if (post := find_post(tx, task.bot, _checklist_key(task))) and post.markdown != markdown:
         post.markdown = markdown
         deliver_again(tx, post)

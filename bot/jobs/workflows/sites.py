@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined
+from jinja2 import StrictUndefined, UndefinedError
 
 from bot.jobs.workflows.state import Site
 from bot.repos import latest_checkout
@@ -16,6 +16,10 @@ from bot.workspace.workflows.templates import PACK, Shell
 NO_PACK = "no language pack fits the files here, so name one"
 
 
+class NoPack(UndefinedError):
+    """A template asked for a command of the language pack, and there is none."""
+
+
 def find_site(root: Path, task: Task, pack: str | None) -> Site:
     checkout = latest_checkout(root, task.folder, task.root)
     detected = detect(root / SPACES / task.folder / (checkout or ""))
@@ -23,9 +27,9 @@ def find_site(root: Path, task: Task, pack: str | None) -> Site:
 
 
 def pack_at(site: Site) -> dict[str, Any]:
-    """As templates see it. With no pack its guidance is empty, but a missing command must never pass."""
+    """Return the pack for templates. With none, its guidance is empty, and a missing command fails."""
     if not (pack := PACKS.get(site.pack or "")):
-        missing = StrictUndefined(NO_PACK)
+        missing = StrictUndefined(NO_PACK, exc=NoPack)
         return {**dict.fromkeys(PACK, ""), "test": missing, "lint": missing}
     return {
         **{part: getattr(pack, part) for part in PACK},

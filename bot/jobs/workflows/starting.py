@@ -6,20 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
-from sqlmodel import select
 
 from bot.domain.text import one_line, printable
 from bot.engine.contract import StationTool, ToolError
+from bot.jobs.delegation import check_bounds
+from bot.jobs.workflows.runner import new_run
 from bot.jobs.workflows.state import Audience, State
 from bot.notes.folder import Folder
-from bot.policy.places import REPL
-from bot.policy.walls import Walls
+from bot.policy.places import is_attended
 from bot.roster import packs
 from bot.store.database import Tx
-from bot.store.tables import Task, TaskKind
-from bot.turns import tree
-from bot.turns.tools.base import Context, Tool
-from bot.turns.tools.delegation import check_bounds
+from bot.store.tables import Task
+from bot.tasks.queries import find_by_key
+from bot.tasks.tree import DEEPEST
+from bot.turns.context import TurnContext
+from bot.turns.tools.base import Tool
 from bot.workspace.workflows.model import Workflow
 from bot.workspace.workflows.reading import LARGEST_DRAFT, available, named, read_draft
 
@@ -38,38 +39,36 @@ class RunWorkflow(Tool):
     pack: str | None = Field(None, description="A language pack, such as python. Default: detected.")
 
     @classmethod
-    def offers(cls, context: Context) -> list[StationTool]:
-        workspace = context.station.workspace
+    def offers(cls, context: TurnContext) -> list[StationTool]:
+        workspace = context.workspace
         workflows = available(workspace)
-        has_room = len(context.shift.task.lineage) + 2 <= tree.DEEPEST  # For the run, and its steps.
+        has_room = len(context.attempt.task.lineage) + 2 <= DEEPEST  # For the run, and its steps.
         if not (has_room and (workflows or "composer" in workspace.charters)):
             return []
         listed = (f"{name}: {one_line(each.description, 150)}" for name, each in sorted(workflows.items()))
         tool = cls.offered_in(context)
         return [replace(tool, description="\n".join([tool.description, *listed]))]
 
-    async def run(self, context: Context) -> str:
+    async def run(self, context: TurnContext) -> str:
         def start(tx: Tx) -> Task:
-            parent, key = context.shift.hold(tx)[0], self.key(context)
-            if child := tx.exec(select(Task).where(Task.key == key)).first():
+            parent, key = context.attempt.hold(tx)[0], self.key(context)
+            if child := find_by_key(tx, key):
                 return child
             check_bounds(tx, parent)
-            orders, queue = replace(context.shift.origin, text=self.input), context.station.queue
-            child = tree.spawn(tx, queue, parent, parent.agent, orders, key=key, kind=TaskKind.WORKFLOW)
-            child.route = f"the workflow {state.workflow.name}"
-            state.keep_in(child)
-            return child
+            orders = replace(context.attempt.origin, text=self.input)
+            return context.tasks.tree.spawn(tx, parent, new_run(state, parent.agent, key), orders)
 
-        audience: Audience = "keyboard" if context.shift.task.place.platform == REPL else "thread"
+        audience: Audience = (
+            "keyboard" if is_attended(context.workspace, context.place.platform) else "thread"
+        )
         state = new_state(await asyncio.to_thread(self._find, context), self.input, self.pack, audience)
-        child = await context.station.db.write(start)
+        child = await context.db.write(start)
         return f"Started task {child.id}. End your turn, or call wait_for_task: its result will wake you."
 
-    def _find(self, context: Context) -> Workflow:
-        station = context.station
+    def _find(self, context: TurnContext) -> Workflow:
         if not self.workflow.endswith((".yaml", ".yml")):
-            return named(station.workspace, self.workflow)
-        walls = Walls.of(context.standing.brief, station.secret_files)
+            return named(context.workspace, self.workflow)
+        walls = context.walls()
         real = Path(os.path.realpath(walls.space / printable(self.workflow)))
         if not (real.is_relative_to(walls.space) and walls.may_read(real)):
             raise ToolError(f"{self.workflow} is outside this space. Write the draft here.")
@@ -78,4 +77,4 @@ class RunWorkflow(Tool):
             raise ToolError(f"There is no file {self.workflow}.")
         if not file.whole:
             raise ToolError(f"{self.workflow} is over {LARGEST_DRAFT // 1024} KB. Make it smaller.")
-        return read_draft(station.workspace, path, station.secrets.redact_bytes(file.data))
+        return read_draft(context.workspace, path, context.secrets.redact_bytes(file.data))

@@ -1,12 +1,10 @@
-"""All that a run remembers, kept in its task's `progress`."""
+"""All that a run remembers between its turns."""
 
-from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from bot.store.tables import Task
 from bot.workspace.workflows.model import Workflow
 
 Audience = Literal["thread", "keyboard", "nobody"]  # Who can be asked.
@@ -22,6 +20,8 @@ class Halt(Exception):
 
 
 class Mark(StrEnum):
+    """Where a step stands."""
+
     RUNNING = "running"
     PASSED = "passed"
     FAILED = "failed"
@@ -29,7 +29,7 @@ class Mark(StrEnum):
 
 
 class Result(BaseModel):
-    """Of a step, or of one item of it."""
+    """What has come of a step, or of one item of it."""
 
     mark: Mark
     output: Any = None
@@ -45,24 +45,31 @@ class Site(BaseModel):
 
 
 class Child(BaseModel):
+    """A task that the run has started."""
+
     id: str
     was_corrected: bool = False
     result: Result | None = None
 
 
 class Ruling(BaseModel):
+    """What a person or the arbiter has decided about work that did not pass."""
+
     action: Action
     by: str
     words: str = ""
 
 
-class Question(BaseModel):
+class Escalation(BaseModel):
+    """A question that the run has put to people."""
+
     approval: str
-    due: datetime | None  # When it passes to the arbiter.
     ruling: Ruling | None = None  # One that came in words, and not from the card.
 
 
 class State(BaseModel):
+    """A run's workflow, its input, and how far it has got."""
+
     workflow: Workflow  # As it was at the start, so that editing its file cannot derail a run.
     input: str
     pack: str | None
@@ -70,12 +77,5 @@ class State(BaseModel):
     sites: dict[str, Site] = {}  # By step, like `results`.
     results: dict[str, Result] = {}
     children: dict[str, Child] = {}  # By their place in the run, such as `build/2/review-1`.
-    questions: dict[str, Question] = {}
+    questions: dict[str, Escalation] = {}
     record: dict[str, str] = {}  # What became of each finding and each escalation.
-
-    @classmethod
-    def of(cls, task: Task) -> Self:
-        return cls.model_validate(task.progress)
-
-    def keep_in(self, task: Task) -> None:
-        task.progress = self.model_dump(mode="json", by_alias=True)

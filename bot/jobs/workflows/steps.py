@@ -1,11 +1,11 @@
-"""What a step means."""
+"""Playing a workflow's steps."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from bot.jobs.workflows.journal import Journal
-from bot.jobs.workflows.review import Case
-from bot.jobs.workflows.sites import NO_PACK, in_site, pack_at, where
+from bot.jobs.workflows.journal import RunJournal
+from bot.jobs.workflows.review import ReviewLoop
+from bot.jobs.workflows.sites import NO_PACK, NoPack, in_site, pack_at, where
 from bot.jobs.workflows.state import Halt, Mark, Pending, Result, Site
 from bot.jobs.workflows.waves import Item, fan_out
 from bot.workspace.workflows.model import Step
@@ -14,7 +14,7 @@ from bot.workspace.workflows.templates import Unrenderable, as_text, evaluate, r
 _OUTCOMES = {"true": Mark.PASSED, "passed": Mark.PASSED, "skipped": Mark.SKIPPED, "incomplete": Mark.SKIPPED}
 
 
-def play(journal: Journal, site: Site) -> bool:
+def play(journal: RunJournal, site: Site) -> bool:
     """Take each step as far as it can go now. Returns whether the run is over."""
     state = journal.state
     done: set[str] = set()
@@ -22,7 +22,7 @@ def play(journal: Journal, site: Site) -> bool:
         result = state.results.get(step.id)
         if done.issuperset(step.waits_for) and (not result or result.mark is Mark.RUNNING):
             own_site = state.sites.setdefault(step.id, site)
-            result = state.results[step.id] = Play(journal, step, own_site).result()
+            result = state.results[step.id] = StepRunner(journal, step, own_site).result()
         if result and result.halts:
             return True
         if result and result.mark is not Mark.RUNNING:
@@ -31,8 +31,10 @@ def play(journal: Journal, site: Site) -> bool:
 
 
 @dataclass
-class Play:
-    journal: Journal
+class StepRunner:
+    """Takes one step as far as it can go now."""
+
+    journal: RunJournal
     step: Step
     site: Site
 
@@ -70,7 +72,7 @@ class Play:
         try:
             line = render(str(self.step.command), scope, "command")
         except Unrenderable as why:
-            if NO_PACK not in str(why):
+            if not isinstance(why.__cause__, NoPack):
                 raise
             return Result(mark=Mark.SKIPPED, note=NO_PACK)
         return self.journal.command(item.key, in_site(self.site, line))
@@ -82,7 +84,7 @@ class Play:
         result = self.journal.agent(key, agent, task, step.output)
         if step.review and result.mark is Mark.PASSED:
             work = (agent, task, result.output, step.output)
-            result = Case(self.journal, key, step.review, *work, scope["pack"]).settle()
+            result = ReviewLoop(self.journal, key, step.review, *work, scope["pack"]).settle()
         if step.outcome and result.mark is Mark.PASSED:
             outcome = as_text(evaluate(step.outcome, {**scope, "output": result.output}))
             result = result.model_copy(update={"mark": _OUTCOMES.get(outcome, Mark.FAILED)})

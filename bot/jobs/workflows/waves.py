@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.domain.text import one_line
-from bot.jobs.workflows.journal import MOST_TASKS, Journal
+from bot.jobs.workflows.journal import MOST_TASKS, RunJournal
 from bot.jobs.workflows.state import Halt, Mark, Pending, Result
 from bot.workspace.workflows.model import Step
 from bot.workspace.workflows.schemas import WORDS, array, record
@@ -15,6 +15,8 @@ from bot.workspace.workflows.templates import as_text
 
 @dataclass
 class Item:
+    """One value that a step is run for."""
+
     key: str
     value: Any
     agent: str | None
@@ -27,7 +29,7 @@ class Item:
         return self.result.mark if self.result else None
 
 
-def fan_out(journal: Journal, step: Step, source: list[Any], attempt: Callable[[Item], Result]) -> Result:
+def fan_out(journal: RunJournal, step: Step, source: list[Any], attempt: Callable[[Item], Result]) -> Result:
     waves = [wave if isinstance(wave, list) else [wave] for wave in source] if step.waves else [source]
     values = [(value, at) for at, wave in enumerate(waves) for value in wave]
     if len(values) > MOST_TASKS:
@@ -62,8 +64,8 @@ def _tally(items: list[Item]) -> str:
     return f"{sum(item.mark is Mark.PASSED for item in items)} of {len(items)}"
 
 
-def _coordinate(journal: Journal, step: Step, items: list[Item], wave: int) -> None:
-    """It can only make these four moves, so no task is ever dropped. If it is unreadable, the plan holds."""
+def _coordinate(journal: RunJournal, step: Step, items: list[Item], wave: int) -> None:
+    """Let the coordinator change the plan. None of its four moves drops a task; unreadable, it makes none."""
     assert step.waves and step.waves.coordinator
     by_id = dict(enumerate(items, 1))
     waiting = {"enum": [id for id, item in by_id.items() if not item.result]}

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlmodel import col, or_, select
 
 from bot.reports.why.absence import absence
-from bot.reports.why.fates import Fate, fate_of
+from bot.reports.why.diagnosis import Diagnosis, diagnose
 from bot.reports.why.links import Link
 from bot.store.database import Tx
 from bot.store.tables import Disposition, Receipt
@@ -33,13 +33,13 @@ class Story:
 
 def stories_of(tx: Tx, workspace: Workspace, link: Link) -> list[Story]:
     """One for each bot that heard the message."""
-    heard = [_story(each, fate_of(tx, workspace, each)) for each in link.receipts(tx)]
+    heard = [_story(each, diagnose(tx, workspace, each)) for each in link.receipts(tx)]
     return heard or [never_received(tx, workspace, link)]
 
 
 def never_received(tx: Tx | None, workspace: Workspace, link: Link) -> Story:
-    fate = absence(tx, workspace, link)
-    return Story(fate.outcome, fate.reason, fate.fix, link.at, link.url)
+    diagnosis = absence(tx, workspace, link)
+    return Story(diagnosis.outcome, diagnosis.reason, diagnosis.fix, link.at, link.url)
 
 
 def unanswered(tx: Tx, workspace: Workspace, sender: str | None) -> Iterator[Story]:
@@ -54,10 +54,10 @@ def unanswered(tx: Tx, workspace: Workspace, sender: str | None) -> Iterator[Sto
         if kind in seen and receipt.disposition in _CHATTER and not sender:
             continue
         seen.add(kind)
-        if not (fate := fate_of(tx, workspace, receipt)).is_well:
-            yield _story(receipt, fate)
+        if not (diagnosis := diagnose(tx, workspace, receipt)).is_well:
+            yield _story(receipt, diagnosis)
 
 
-def _story(receipt: Receipt, fate: Fate) -> Story:
+def _story(receipt: Receipt, diagnosis: Diagnosis) -> Story:
     known = receipt.model_dump(include={"at", "link", "sender", "channel", "place", "bot", "task"})
-    return Story(fate.outcome, fate.reason, fate.fix, **known)
+    return Story(diagnosis.outcome, diagnosis.reason, diagnosis.fix, **known)

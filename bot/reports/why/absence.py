@@ -6,14 +6,14 @@ from sqlmodel import col, select
 
 from bot.domain.clock import now
 from bot.policy.places import platforms_in_use
-from bot.reports.why.fates import Fate, is_running
+from bot.reports.why.diagnosis import Diagnosis, is_running
 from bot.reports.why.links import Link
 from bot.store.database import Tx
 from bot.store.tables import Bot
 from bot.workspace import Workspace
 
 
-def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Fate:
+def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Diagnosis:
     """Return why a linked message has no receipt. `tx` is None where there is no database."""
     manifest, platform = workspace.manifest, link.platform
     spec = workspace.extensions.platforms[platform]
@@ -28,7 +28,7 @@ def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Fate:
     elif link.at and link.at < min(bot.first_started for bot in bots):
         reason, fix = "It was sent before the station's first start.", "Send it again."
     elif manifest.retention and age > timedelta(days=manifest.retention.days):
-        return Fate("forgotten", f"Records are kept for {manifest.retention.days} days.", "")
+        return Diagnosis("forgotten", f"Records are kept for {manifest.retention.days} days.", "")
     elif not any(is_running(tx, workspace, bot.id) for bot in bots):
         hours = manifest.limits.catch_up_hours
         reason = f"No station is running on {platform}."
@@ -38,4 +38,4 @@ def absence(tx: Tx | None, workspace: Workspace, link: Link) -> Fate:
             "A station is running, and was not told of it. (Edits and the bot's own posts leave no record.)"
         )
         fix = spec.unheard_advice
-    return Fate("never received", reason, fix)
+    return Diagnosis("never received", reason, fix)

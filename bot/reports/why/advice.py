@@ -3,6 +3,7 @@
 from bot.engine.contract import Ending
 from bot.intake.triage import LONGEST_MESSAGE, MOST_BOT_EXCHANGES
 from bot.store.tables import Disposition, Receipt
+from bot.tasks.results import TurnEnding
 from bot.workspace import Workspace
 from bot.workspace.model import MANIFEST, PEOPLE
 
@@ -29,8 +30,8 @@ ENDINGS: dict[str, tuple[str, str, str]] = {
     Ending.OUTAGE: ("no model", "The model stayed out of reach.", f"Run `openstation doctor`, {_AGAIN}"),
     Ending.BAD_SETTINGS: ("failed", "Claude Code did not take its settings, so nothing ran.", _LOG),
     Ending.FAILED: ("failed", "Its turn failed.", _LOG),
-    "set aside": ("failed", "The station died three times during its turn.", _LOG),
-    "refused": (
+    TurnEnding.SET_ASIDE: ("failed", "The station or Claude Code died three times during its turn.", _LOG),
+    TurnEnding.REFUSED: (
         "not admitted",
         "Access changed while it waited for its turn.",
         f"See `openstation explain`, {_AGAIN}",
@@ -64,11 +65,13 @@ def for_drop(workspace: Workspace, receipt: Receipt) -> tuple[str, str]:
             return reason, "Have a person write in the thread."
         case Disposition.TOO_LONG:
             return f"It is over {LONGEST_MESSAGE:,} characters.", "Attach it as a file."
+        case Disposition.SET_ASIDE:
+            return "Taking it in raised an error.", f"Search the station's log for {receipt.message}."
     return recorded, ""
 
 
 def _admission(receipt: Receipt, platform: str, id: str, channel: str) -> str:
-    if "external: true" in receipt.reason:
+    if receipt.place_is_barred:
         return f"If outsiders may see the answers, set {channel}.external to true."
     if receipt.from_bot:
         return f"Add {id} to {channel}.bots."

@@ -1,4 +1,4 @@
-"""`attach`."""
+"""The `attach` tool, which sends a file of the space into the conversation."""
 
 import asyncio
 import os
@@ -11,9 +11,10 @@ from bot.notes.folder import Folder, digest
 from bot.outbox.posting import post_in, post_once
 from bot.policy.walls import Walls
 from bot.store.database import Tx
+from bot.tasks.replies import recipient_of
 from bot.turns.attachments import TOO_LARGE, safe_name
-from bot.turns.lifecycle import recipient_of
-from bot.turns.tools.base import Context, Tool
+from bot.turns.context import TurnContext
+from bot.turns.tools.base import Tool
 
 
 class Attach(Tool):
@@ -21,23 +22,22 @@ class Attach(Tool):
 
     path: str
 
-    async def run(self, context: Context) -> str:
-        station, shift = context.station, context.shift
-        walls = Walls.of(context.standing.brief, station.secret_files)
+    async def run(self, context: TurnContext) -> str:
+        walls = await asyncio.to_thread(context.walls)
         content = await asyncio.to_thread(self._read, walls)
-        if not isinstance(station.connectors[shift.task.bot], CarriesFiles):
+        if not isinstance(context.connector, CarriesFiles):
             return f"Files cannot be sent here. Give its path instead: {walls.space / self.path}"
         name = safe_name(self.path)
         # The same path with other content is another file, as after a correction.
         key = f"attach:{self.key(context)}:{digest(content)}"
 
         def post(tx: Tx) -> None:
-            task, turn = shift.hold(tx)
+            task, turn = context.attempt.hold(tx)
             post_once(
                 tx, post_in(task, key, file_name=name, file_content=content, recipient=recipient_of(turn))
             )
 
-        await station.db.write(post)
+        await context.db.write(post)
         return f"Sent {name}."
 
     def _read(self, walls: Walls) -> bytes:

@@ -5,7 +5,6 @@ import inspect
 import json
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -15,44 +14,42 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from bot.domain.errors import StationError
 from bot.engine.contract import StationTool, ToolError
-from bot.turns.lifecycle import Shift
-from bot.turns.standing import Standing
-from bot.turns.station import Station
-
-
-@dataclass(frozen=True)
-class Context:
-    station: Station
-    shift: Shift
-    standing: Standing
+from bot.turns.context import TurnContext
 
 
 class Tool(BaseModel):
+    """A tool that agents can call, as `mcp__station__<the class's name in snake case>`."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @abstractmethod
-    async def run(self, context: Context) -> str: ...
+    async def run(self, context: TurnContext) -> str:
+        """Do it, and return what the model is to read. Raise `ToolError` to refuse with a reason."""
 
-    def key(self, context: Context) -> str:
-        """Equal for an equal call in the same turn, however often that turn is resumed."""
+    def key(self, context: TurnContext) -> str:
+        """Return a key that is equal for an equal call in the same turn, however often that is resumed."""
         call = f"{type(self).__name__}{self.model_dump_json()}"
-        return f"{context.shift.turn.id}:{hashlib.sha256(call.encode()).hexdigest()[:24]}"
+        return f"{context.attempt.turn.id}:{hashlib.sha256(call.encode()).hexdigest()[:24]}"
 
     @classmethod
-    def offers(cls, context: Context) -> list[StationTool]:
-        """A tool that is of no use in some turns leaves itself out here."""
+    def offers(cls, context: TurnContext) -> list[StationTool]:
+        """Return what a turn is offered. A tool that is of no use in some turns leaves itself out here."""
         return [cls.offered_in(context)]
 
     @classmethod
-    def offered_in(cls, context: Context, **fixed: object) -> StationTool:
+    def offered_in(cls, context: TurnContext, **fixed: object) -> StationTool:
+        """Bind the tool to a turn, with some of its input already given."""
+
         async def run(arguments: Mapping[str, Any]) -> str:
-            redacted = context.station.secrets.redact(json.dumps({**arguments, **fixed}, ensure_ascii=False))
-            await context.station.db.write(context.shift.hold)
+            redacted = context.secrets.redact(json.dumps({**arguments, **fixed}, ensure_ascii=False))
+            await context.db.write(context.attempt.hold)
             try:
-                return await cls.model_validate(json.loads(redacted)).run(context)
+                call = cls.model_validate(json.loads(redacted))
             except ValidationError as error:
                 faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
                 raise ToolError("; ".join(faults)) from None
+            try:  # A validation error in here is a fault of the tool's own, and not of its input.
+                return await call.run(context)
             except StationError as error:
                 raise ToolError(str(error)) from None
 
@@ -61,7 +58,7 @@ class Tool(BaseModel):
 
 
 class _Terse(GenerateJsonSchema):
-    """Every request carries these schemas, so they say nothing twice."""
+    """Writes schemas that say nothing twice, since every request carries them."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

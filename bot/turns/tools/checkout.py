@@ -1,5 +1,6 @@
-"""`checkout`, `push_branch` and `open_pull_request`. Each may be repeated, so a kill needs no record."""
+"""The tools for repositories. Each call may be repeated, so a kill needs no record."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -8,37 +9,35 @@ from pydantic import Field
 from bot import repos
 from bot.connectors.github import Repository, repository
 from bot.engine.contract import StationTool, ToolError
-from bot.store.database import Tx
-from bot.store.tables import Task
-from bot.turns.tools.base import Context, Tool
+from bot.tasks.queries import ancestry
+from bot.turns.context import TurnContext
+from bot.turns.tools.base import Tool
 
 
 class _OnRepository(Tool):
     repo: str | None = Field(None, description="owner/name. Needed only if the space has several.")
 
     @classmethod
-    def offers(cls, context: Context) -> list[StationTool]:
+    def offers(cls, context: TurnContext) -> list[StationTool]:
         return super().offers(context) if _repos_of(context) else []
 
     @asynccontextmanager
-    async def reached(self, context: Context) -> AsyncIterator[Repository]:
-        station, place = context.station, context.shift.task.place
-        async with repository(
-            station.workspace.manifest.github, station.environ, self._name(context)
-        ) as found:
+    async def reached(self, context: TurnContext) -> AsyncIterator[Repository]:
+        settings, place = context.workspace.manifest.github, context.place
+        async with repository(settings, context.environ, self._name(context)) as found:
             if found.is_private and place.platform == "github" and place.is_external:
                 raise ToolError(f"{found.name} is private, and anyone can read this conversation.")
             yield found
 
-    async def checkout_of(self, context: Context, *, own: bool = False) -> repos.Checkout:
-        """The task's own, else its nearest ancestor's, else the root's, which may not exist yet."""
-        station, task = context.station, context.shift.task
-        mirror = repos.Mirror(station.workspace.root, task.folder, self._name(context), station.environ)
-        owners = [task.id] if own else await station.db.read(_lineage, task)
-        checkouts = [repos.Checkout(mirror, owner) for owner in owners]
-        return next((each for each in checkouts if each.exists()), checkouts[-1])
+    async def checkout_of(self, context: TurnContext, *, own: bool = False) -> repos.Checkout:
+        """Return the task's own checkout, else its nearest ancestor's, else the root's, made or not."""
+        task = context.attempt.task
+        mirror = repos.Mirror(context.workspace.root, task.folder, self._name(context), context.environ)
+        owners = [task] if own else await context.db.read(ancestry, task)
+        checkouts = [repos.Checkout(mirror, owner.id) for owner in owners]
+        return await asyncio.to_thread(next, (each for each in checkouts if each.exists()), checkouts[-1])
 
-    def _name(self, context: Context) -> str:
+    def _name(self, context: TurnContext) -> str:
         listed = _repos_of(context)
         matching = [name for name in listed if not self.repo or name.lower() == self.repo.lower()]
         if len(matching) != 1:
@@ -55,7 +54,7 @@ class Checkout(_OnRepository):
     )
     own: bool = Field(False, description="For a delegated task: a separate checkout and branch.")
 
-    async def run(self, context: Context) -> str:
+    async def run(self, context: TurnContext) -> str:
         async with self.reached(context) as found:
             checkout = await self.checkout_of(context, own=self.own)
             is_new = await checkout.provide(_remote(found), self.start)
@@ -70,9 +69,9 @@ class Checkout(_OnRepository):
 class PushBranch(_OnRepository):
     """Push the checkout's HEAD to this task's own branch on GitHub. Commit first."""
 
-    async def run(self, context: Context) -> str:
+    async def run(self, context: TurnContext) -> str:
         checkout = await self.checkout_of(context)
-        if not checkout.exists():
+        if not await asyncio.to_thread(checkout.exists):
             raise ToolError("This task has no checkout of that repository. Call checkout first.")
         async with self.reached(context) as found:
             commit = await checkout.push(_remote(found))
@@ -86,20 +85,16 @@ class OpenPullRequest(_OnRepository):
     body: str = Field("", max_length=30_000)
     base: str | None = Field(None, description="Default: the default branch.")
 
-    async def run(self, context: Context) -> str:
+    async def run(self, context: TurnContext) -> str:
         checkout = await self.checkout_of(context)
         async with self.reached(context) as found:
             url = await found.open_pull_request(checkout.branch, self.base, self.title, self.body)
         return f"The pull request is open: {url}"
 
 
-def _repos_of(context: Context) -> list[str]:
-    space = context.station.workspace.manifest.spaces.get(context.standing.location.space or "")
+def _repos_of(context: TurnContext) -> list[str]:
+    space = context.workspace.manifest.spaces.get(context.access.location.space or "")
     return list(dict.fromkeys(space.repos)) if space else []
-
-
-def _lineage(tx: Tx, task: Task) -> list[str]:
-    return [task.id, *(_lineage(tx, tx.get_one(Task, task.parent)) if task.parent else ())]
 
 
 def _remote(found: Repository) -> repos.Remote:

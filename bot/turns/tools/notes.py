@@ -1,12 +1,12 @@
-"""`note_search`, `note_file` and `note_update`."""
+"""The tools for notes: `note_search`, `note_file` and `note_update`."""
 
 from collections.abc import Iterable
 
 from pydantic import Field
 
 from bot.notes.model import Changes, Draft, Hit, Provenance, State
-from bot.turns import record
-from bot.turns.tools.base import Context, Tool
+from bot.turns.context import TurnContext
+from bot.turns.tools.base import Tool
 
 
 class NoteSearch(Tool):
@@ -16,10 +16,8 @@ class NoteSearch(Tool):
     type: str | None = None
     state: State | None = None
 
-    async def run(self, context: Context) -> str:
-        hits = await record.search(
-            context.station, context.standing, self.query, type=self.type, state=self.state, limit=8
-        )
+    async def run(self, context: TurnContext) -> str:
+        hits = await context.notes.search(self.query, type=self.type, state=self.state, limit=8)
         return _lines(hits) or "No note matches."
 
 
@@ -32,15 +30,14 @@ class NoteFile(Tool):
     tags: tuple[str, ...] = ()
     supersedes: str | None = Field(None, description="The path of the note that this one replaces.")
 
-    async def run(self, context: Context) -> str:
+    async def run(self, context: TurnContext) -> str:
         draft = Draft(self.title, self.body, self.type, self.tags, self.supersedes)
-        filed = await record.file(context.station, context.standing, draft, _by(context), self.key(context))
-        similar = (
-            f"\nSimilar notes, which it may repeat or replace:\n{_lines(filed.similar)}"
-            if filed.similar
-            else ""
+        filed = await context.notes.file(draft, _by(context), self.key(context))
+        if not filed.similar:
+            return f"Filed as {filed.path}"
+        return (
+            f"Filed as {filed.path}\nSimilar notes, which it may repeat or replace:\n{_lines(filed.similar)}"
         )
-        return f"Filed as {filed.path}{similar}"
 
 
 class NoteUpdate(Tool):
@@ -54,16 +51,14 @@ class NoteUpdate(Tool):
     state: State | None = None
     supersedes: str | None = None
 
-    async def run(self, context: Context) -> str:
+    async def run(self, context: TurnContext) -> str:
         changes = Changes(**self.model_dump(exclude={"path"}))
-        path = await record.update(
-            context.station, context.standing, self.path, changes, _by(context), self.key(context)
-        )
+        path = await context.notes.update(self.path, changes, _by(context), self.key(context))
         return f"Updated {path}"
 
 
-def _by(context: Context) -> Provenance:
-    return context.standing.provenance(context.shift.origin, by_agent=True)
+def _by(context: TurnContext) -> Provenance:
+    return context.access.provenance(context.attempt.origin, by_agent=True)
 
 
 def _lines(hits: Iterable[Hit]) -> str:

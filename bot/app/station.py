@@ -1,0 +1,113 @@
+"""The parts of one running process, and the wiring between them. Nothing below `bot.app` sees the whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bot.domain.connector import Connector
+from bot.domain.errors import StationError
+from bot.domain.secrets import Secrets
+from bot.domain.signals import BotId
+from bot.engine.engine import Engine
+from bot.intake.command_context import CommandContext
+from bot.intake.inbox import BotInbox, Watcher
+from bot.intake.triage import Arrival
+from bot.jobs.alarms import Alarms
+from bot.jobs.task_types import task_types
+from bot.jobs.watches import show_to_watches
+from bot.notes import Notes
+from bot.outbox.outbox import Outbox
+from bot.policy.selection import Selection
+from bot.queue import Queue
+from bot.store.database import Database
+from bot.tasks.attempt import TurnAttempt
+from bot.tasks.core import Tasks
+from bot.tasks.dispatch import needing_a_nudge
+from bot.turns.access import Access, AccessResolver
+from bot.turns.context import TurnContext
+from bot.turns.runner import TurnRunner
+from bot.turns.space_notes import SpaceNotes
+from bot.turns.tools.base import Tool
+from bot.workspace import Workspace
+
+
+@dataclass
+class Station:
+    """Holds what one process has opened, and gives each part what that part uses."""
+
+    workspace: Workspace
+    selection: Selection
+    environ: Mapping[str, str]
+    worker: str
+    db: Database
+    queue: Queue
+    outbox: Outbox
+    engine: Engine
+    notes: Notes
+    secrets: Secrets
+    secret_files: tuple[Path, ...]  # Closed to every turn, even where they lie outside the workspace.
+    connectors: dict[BotId, Connector]
+
+    def __post_init__(self) -> None:
+        self.types = task_types()
+        self.tools = _tools_of(self.workspace)
+        self.resolver = AccessResolver(self, self.types.conversation_kind)
+        self.tasks = Tasks(self.types, self.queue, self.resolver, self.secrets, self.worker)
+        self.alarms = Alarms(self.db, self.queue, self.tasks, self.resolver, self.connectors)
+        self.watchers: list[Watcher] = [partial(show_to_watches, self.tasks.tree, self.resolver)]
+        self.queue.on_alarm = self.alarms.ring
+
+    def new_runner(self) -> TurnRunner:
+        return TurnRunner(
+            db=self.db,
+            lifecycle=self.tasks.lifecycle,
+            types=self.types,
+            tools=self.tools,
+            resolver=self.resolver,
+            engine=self.engine,
+            outbox=self.outbox,
+            connectors=self.connectors,
+            secrets=self.secrets,
+            context_for=self.turn_context,
+        )
+
+    def new_inbox(self, bot: BotId) -> BotInbox:
+        return BotInbox(
+            bot, self.db, self.tasks, self.resolver, self.secrets, self.watchers, self.command_context
+        )
+
+    def turn_context(self, attempt: TurnAttempt, access: Access) -> TurnContext:
+        return TurnContext(
+            attempt=attempt,
+            access=access,
+            resolver=self.resolver,
+            db=self.db,
+            tasks=self.tasks,
+            timers=self.queue,
+            notes=SpaceNotes(self.notes, self.db, access),
+            connector=self.connectors[attempt.task.bot],
+            environ=self.environ,
+            secrets=self.secrets,
+            secret_files=self.secret_files,
+        )
+
+    def command_context(self, arrival: Arrival) -> CommandContext:
+        return CommandContext(arrival, self.resolver, self.db, self.tasks.threads, self.notes, self.environ)
+
+    async def renudge(self) -> None:
+        """Nudge each task that has work and no nudge, as after a restore. Our own tables are the truth."""
+        if tasks := await self.db.read(needing_a_nudge, self.queue.lanes):
+            await self.queue.nudge_missing(tasks)
+
+
+def _tools_of(workspace: Workspace) -> list[type[Tool]]:
+    tools = []
+    for declared in workspace.extensions.tools():
+        if not (isinstance(declared, type) and issubclass(declared, Tool)):
+            raise StationError(
+                f"The tool {declared!r} is not a subclass of bot.api.Tool. "
+                "Mend its plugin, or take that out of `plugins`."
+            )
+        tools.append(declared)
+    return tools

@@ -1,0 +1,65 @@
+"""The released parts of intake, which each took the whole station, on top of today's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.compat.turns import values_of
+from bot.domain.signals import BotId, Signal
+from bot.intake import chat_commands
+from bot.intake.command_context import command_named_in, run_command
+from bot.intake.conversations import Conversations
+from bot.intake.inbox import BotInbox
+from bot.intake.triage import Arrival
+from bot.policy.model import Location
+from bot.scenarios.stage import ScenarioStage
+from bot.store.database import Tx
+from bot.store.tables import MailKind, Task
+from bot.workspace.extensions import BUILT_IN
+
+
+class Intake(BotInbox):
+    def __init__(self, station: Any, bot: BotId) -> None:
+        super().__init__(**values_of(station.new_inbox(bot)))
+
+
+class Stage(ScenarioStage):
+    def __init__(self, workspace: Any, folder: Any, model: Any, intake: Any) -> None:
+        super().__init__(workspace, folder, model, intake, intake.station)
+
+
+def command_in(signal: Signal) -> str | None:
+    return command_named_in(signal, BUILT_IN.commands)
+
+
+def _method(command: Any) -> Any:
+    async def method(self: "Commands") -> Any:
+        return await command(self.station.command_context(self.arrival))
+
+    return method
+
+
+@dataclass
+class Commands:
+    station: Any
+    arrival: Arrival
+
+    run = _method(run_command)
+    help = _method(chat_commands.help)
+    note = _method(chat_commands.note)
+    search = _method(chat_commands.search)
+    stop = _method(chat_commands.stop)
+    new = _method(chat_commands.new)
+    status = _method(chat_commands.status)
+    whoami = _method(chat_commands.whoami)
+
+
+def mail_to_task(
+    tx: Tx,
+    station: Any,
+    bot: BotId,
+    signal: Signal,
+    location: Location,
+    task: Task | None,
+    kind: MailKind = MailKind.MESSAGE,
+) -> Task:
+    return Conversations(station.tasks.threads, station.resolver).send(tx, bot, signal, location, task, kind)

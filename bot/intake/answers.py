@@ -1,0 +1,83 @@
+"""Taking people's answers to a task's questions: a press on the card, or a reply typed in the thread."""
+
+from dataclasses import dataclass
+
+from bot.domain.signals import Addressee, BotId, Press, Signal
+from bot.policy.admission import may_approve, refusal_reason, speaker_of
+from bot.policy.model import Speaker
+from bot.policy.places import is_attended, locate
+from bot.store.database import Tx
+from bot.store.tables import Decision, MailKind, Task
+from bot.tasks.contributors import is_same
+from bot.tasks.queries import find_question, get_question, get_task, lock, mail_in, open_questions_in
+from bot.tasks.questions import Questions, event_of, verdict_of
+from bot.tasks.traits import TaskTraits, TaskTypes
+from bot.turns.access import AccessDenied, AccessResolver, participant
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Checks who may answer a question, and gives their answer to the core."""
+
+    questions: Questions
+    types: TaskTypes[TaskTraits]
+    resolver: AccessResolver
+
+    def take_press(self, tx: Tx, bot: BotId, press: Press) -> str:
+        """Decide an approval, if the presser is an approver. Returns what to tell them."""
+        found = find_question(tx, press.approval)
+        task = lock(tx, found.task) if found else None
+        if not task or task.bot != bot or not self._is_from(press, task):
+            return "I no longer have that request, so nothing ran."
+        approval = get_question(tx, press.approval)
+        presser = speaker_of(self.resolver.workspace, press.place, press.author)
+        if not self._is_approver(presser, task):
+            tx.add(event_of(task, approval, "refused", presser.id, presser.person))
+            return "You are not an approver here, so that changed nothing."
+        self.questions.pass_on(tx, task)  # It may be overdue.
+        if approval.decision is not Decision.OPEN:
+            return f"That request is already closed. {verdict_of(approval)}."
+        try:
+            self.resolver.admit_to(task, approval.asker)
+        except AccessDenied:
+            self.questions.retract(tx, task, approval)
+            return "Whoever asked for that no longer has access here, so it did not run."
+        decision = Decision.APPROVED if press.approved else Decision.DENIED
+        self.questions.answer(tx, task, approval, decision, participant(presser))
+        return "Approved." if press.approved else "Denied. It will not run."
+
+    def take_reply(self, tx: Tx, bot: BotId, signal: Signal) -> bool:
+        """Answer the thread's oldest question that this admitted message answers. Returns whether it did.
+
+        It may come from an approver, or from someone who has spoken in the conversation that led to it.
+        """
+        if signal.event or signal.author.bot_ids or signal.addressee is Addressee.OTHER:
+            return False
+        speaker = speaker_of(self.resolver.workspace, signal.place, signal.author)
+        for found, asker in open_questions_in(tx, bot, signal.thread):
+            if not (decision := self.types.of(asker).read_answer(found, signal.text)):
+                continue
+            task, approval = lock(tx, asker.id), get_question(tx, found.id)
+            may_answer = self._is_approver(speaker, task) or _has_spoken(tx, task, signal)
+            if approval.decision is not Decision.OPEN or not may_answer:
+                return False
+            self.questions.add_words(tx, task, approval, signal.author, signal.text)
+            self.questions.answer(tx, task, approval, decision, participant(speaker))
+            return True
+        return False
+
+    def _is_from(self, press: Press, task: Task) -> bool:
+        # A terminal's bot is its own, and may be running a daemon's task for another place.
+        return is_attended(self.resolver.workspace, press.place.platform) or press.place.id == task.place.id
+
+    def _is_approver(self, speaker: Speaker, task: Task) -> bool:
+        workspace = self.resolver.workspace
+        location = locate(workspace, task.place)
+        if not location or refusal_reason(workspace, location, speaker):
+            return False
+        return may_approve(workspace, location.channel, speaker)
+
+
+def _has_spoken(tx: Tx, task: Task, signal: Signal) -> bool:
+    said = (mail.signal for mail in mail_in(tx, get_task(tx, task.root)) if mail.kind is MailKind.MESSAGE)
+    return any(is_same(each.author, signal.author) for each in said)

@@ -1,0 +1,86 @@
+"""Recognising a chat command, what it is given, and running it."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.domain.errors import StationError
+from bot.domain.plugins import ChatCommand, resolve
+from bot.domain.signals import Place, Signal
+from bot.domain.text import plain
+from bot.intake.triage import Arrival
+from bot.notes import Notes
+from bot.policy.model import Speaker
+from bot.store.database import Database
+from bot.tasks.threads import Threads
+from bot.turns.access import Access, AccessDenied, AccessResolver
+from bot.workspace import Workspace
+from bot.workspace.model import SPACES
+
+log = logging.getLogger(__name__)
+
+_COMMAND = re.compile(r"\s*!(\S+)\s*")
+
+
+@dataclass(frozen=True)
+class CommandContext:
+    """One message that is a chat command, and what that command may reach."""
+
+    arrival: Arrival
+    resolver: AccessResolver
+    db: Database
+    threads: Threads
+    notes: Notes
+    environ: Mapping[str, str]
+
+    @property
+    def argument(self) -> str:
+        """What follows the command's name."""
+        return _COMMAND.sub("", self.arrival.signal.text, count=1).strip()
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.resolver.workspace
+
+    @property
+    def speaker(self) -> Speaker:
+        return self.arrival.speaker
+
+    @property
+    def place(self) -> Place:
+        return self.arrival.signal.place
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the space that it was sent in."""
+        location = self.resolver.admit(self.place, self.arrival.signal.author, self.arrival.task)
+        return self.workspace.root / SPACES / location.folder
+
+    async def access(self) -> Access:
+        """Return the speaker's own access here, or raise `AccessDenied`."""
+        return await self.resolver.own_access(self.place, self.arrival.signal.author, self.arrival.task)
+
+
+def command_named_in(signal: Signal, commands: Mapping[str, ChatCommand]) -> str | None:
+    found = None if signal.event else _COMMAND.match(signal.text)
+    return name if found and (name := found[1].lower()) in commands else None
+
+
+async def run_command(context: CommandContext) -> str:
+    """Run the command, and return the Markdown to answer with, also if it fails."""
+    name = str(context.arrival.command)
+    try:
+        run: Callable[[CommandContext], Awaitable[str]] = resolve(
+            context.workspace.extensions.commands[name].run
+        )
+        answer = await run(context)
+        if not isinstance(answer, str):
+            raise TypeError(f"It returned {type(answer).__name__}, and must return text.")
+    except (StationError, AccessDenied) as error:
+        return plain(str(error))
+    except Exception:
+        log.exception("The command !%s failed.", name)
+        return f"Something went wrong on my side, so `!{name}` may not have worked."
+    return answer

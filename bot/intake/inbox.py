@@ -1,0 +1,205 @@
+"""One bot's front door."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from bot.domain.locks import KeyedLock
+from bot.domain.secrets import Secrets
+from bot.domain.signals import BotId, Place, Press, Signal
+from bot.intake import refusals
+from bot.intake.answers import Answers
+from bot.intake.command_context import CommandContext, command_named_in, run_command
+from bot.intake.conversations import Conversations
+from bot.intake.triage import Arrival, answer_key, receipt_for, triage
+from bot.outbox.posting import post_once
+from bot.policy.admission import refusal_reason, speaker_of
+from bot.policy.places import is_attended, locate
+from bot.store.database import Database, Tx
+from bot.store.tables import DirectSpace, Disposition, Event, Post, Receipt
+from bot.tasks.core import Tasks
+from bot.tasks.mail import mark_unread, sanitize
+from bot.turns.access import AccessDenied, AccessResolver
+from bot.workspace.model import MANIFEST, PEOPLE
+
+log = logging.getLogger(__name__)
+
+Watcher = Callable[[Tx, BotId, Signal], bool]
+"""Is shown each admitted signal, and returns whether it took an interest."""
+
+
+@dataclass
+class BotInbox:
+    """The `Inbox` of one connector."""
+
+    bot: BotId
+    db: Database
+    tasks: Tasks
+    resolver: AccessResolver
+    secrets: Secrets
+    watchers: Sequence[Watcher]
+    context_for: Callable[[Arrival], CommandContext]
+    is_connected: bool = False
+    reconnected: asyncio.Event = field(default_factory=asyncio.Event)  # Set until a catch-up has begun.
+
+    def __post_init__(self) -> None:
+        self._arriving = KeyedLock()
+        self._conversations = Conversations(self.tasks.threads, self.resolver)
+        self._answers = Answers(self.tasks.questions, self.tasks.types, self.resolver)
+
+    async def accept(self, signal: Signal) -> None:
+        if signal.author.is_self or self._is_left_to_another_process(signal):
+            return
+        signal = sanitize(signal, self.secrets)
+        try:
+            # One of each author's at a time, so that a flood cannot fill the line for the database.
+            async with self._arriving(signal.author.id):
+                asked = await self.db.write(self._take_in, signal)
+        except Exception:  # An outage is waited out, so this would happen at every delivery.
+            log.exception("The message %s could not be taken in, and is set aside.", signal.id)
+            await self.db.write(self._set_aside, signal)
+            return
+        if asked:
+            # The receipt comes with the answer, so a command that a kill cuts off is run again.
+            await self.db.write(self._answer, asked, await run_command(self.context_for(asked)))
+
+    async def command(self, signal: Signal) -> str:
+        def screen(tx: Tx) -> tuple[Arrival, Disposition]:
+            arrival = self._arrival(tx, sanitize(signal, self.secrets))
+            disposition, reason = triage(tx, self.resolver.workspace, arrival)
+            self._record(tx, arrival, disposition, reason)
+            return arrival, disposition
+
+        if self._is_left_to_another_process(signal):
+            return refusals.NO_ACCESS
+        arrival, disposition = await self.db.write(screen)
+        if disposition is Disposition.COMMAND:
+            return self.secrets.redact(await run_command(self.context_for(arrival)))
+        return refusals.TOO_FAST if disposition is Disposition.RATE_LIMITED else refusals.NO_ACCESS
+
+    async def press(self, press: Press) -> str:
+        return await self.db.write(self._answers.take_press, self.bot, press)
+
+    def connected(self) -> None:
+        self.is_connected = True
+        self.reconnected.set()
+
+    def disconnected(self) -> None:
+        self.is_connected = False
+
+    def serves(self, place: Place) -> bool:
+        only, location = self.resolver.selection.only, locate(self.resolver.workspace, place)
+        return location is not None and (not only or location.channel in only)
+
+    def _is_left_to_another_process(self, signal: Signal) -> bool:
+        return bool(self.resolver.selection.only) and not self.serves(signal.place)
+
+    def _arrival(self, tx: Tx, signal: Signal) -> Arrival:
+        workspace, threads = self.resolver.workspace, self.tasks.threads
+        task = threads.latest(tx, self.bot, signal.thread)
+        is_reply_to_no_conversation = signal.follows and not task
+        return Arrival(
+            bot=self.bot,
+            signal=signal,
+            speaker=speaker_of(workspace, signal.place, signal.author),
+            location=locate(workspace, signal.place),
+            task=task,
+            command=command_named_in(signal, workspace.extensions.commands),
+            follows_a_job=is_reply_to_no_conversation
+            and threads.has_job_spoken(tx, self.bot, signal.thread, signal.at),
+        )
+
+    def _take_in(self, tx: Tx, signal: Signal) -> Arrival | None:
+        """Store a signal. Returns its arrival if it is a command that is still to be run."""
+        workspace, arrival = self.resolver.workspace, self._arrival(tx, signal)
+        is_news = not tx.get(Receipt, (self.bot, signal.id))
+        if not is_news and self._is_repeat(tx, signal):
+            return None
+        disposition, reason = triage(tx, workspace, arrival)
+        if disposition is Disposition.COMMAND:
+            return arrival
+        is_heard = is_news and self._is_admitted(arrival, disposition)
+        may_answer = is_heard and (signal.follows or arrival.task)
+        if may_answer and self._answers.take_reply(tx, self.bot, signal):
+            disposition = Disposition.ANSWER  # The conversation's agent would take it for a new request.
+        elif disposition is Disposition.MAIL and arrival.location:
+            task = self._conversations.send(tx, self.bot, signal, arrival.location, arrival.task)
+            arrival = replace(arrival, task=task)
+        elif disposition is Disposition.NOT_ADDRESSED:
+            if arrival.task and not signal.event:
+                mark_unread(arrival.task, signal.at)
+        else:
+            log.info("Turned away %s: %s", arrival.speaker.id, reason or disposition)
+            refusals.tell(tx, arrival, disposition, every_time=is_attended(workspace, signal.place.platform))
+        interested = [watcher for watcher in self.watchers if is_heard and watcher(tx, self.bot, signal)]
+        if interested:
+            reason = "a daemon's watch has it"
+        elif signal.event and not reason:
+            reason = f"no watch takes {signal.event}"
+        self._record(tx, arrival, disposition, reason)
+        return None
+
+    def _is_admitted(self, arrival: Arrival, disposition: Disposition) -> bool:
+        if disposition not in (Disposition.MAIL, Disposition.NOT_ADDRESSED) or not arrival.location:
+            return False
+        return not refusal_reason(self.resolver.workspace, arrival.location, arrival.speaker)
+
+    def _is_repeat(self, tx: Tx, signal: Signal) -> bool:
+        # A follow-up can overtake the mention that it follows, so a catch-up may judge it again.
+        seen = tx.get(Receipt, (self.bot, signal.id), with_for_update=True)
+        if seen and seen.disposition is Disposition.NOT_ADDRESSED:
+            tx.delete(seen)
+            tx.flush()
+            return False
+        return seen is not None
+
+    def _set_aside(self, tx: Tx, signal: Signal) -> None:
+        if self._is_repeat(tx, signal):
+            return
+        workspace = self.resolver.workspace
+        speaker, location = (
+            speaker_of(workspace, signal.place, signal.author),
+            locate(workspace, signal.place),
+        )
+        arrival = Arrival(self.bot, signal, speaker, location, task=None, command=None)
+        if location and not refusal_reason(workspace, location, speaker):
+            refusals.tell(tx, arrival, Disposition.SET_ASIDE)
+        self._record(tx, arrival, Disposition.SET_ASIDE)
+
+    def _answer(self, tx: Tx, arrival: Arrival, answer: str) -> None:
+        signal = arrival.signal
+        if self._is_repeat(tx, signal):
+            return
+        post = Post(bot=self.bot, thread=signal.thread, key=answer_key(signal.id), markdown=answer)
+        post.recipient = signal.author.id
+        try:
+            self.resolver.admit(signal.place, signal.author)
+        except AccessDenied:
+            post.private = True
+        post_once(tx, post)
+        self._record(tx, arrival, Disposition.COMMAND)
+
+    def _record(self, tx: Tx, arrival: Arrival, disposition: Disposition, reason: str = "") -> None:
+        receipt, location = receipt_for(arrival, disposition, reason), arrival.location
+        if location and location.is_external:
+            receipt.place_is_barred = not self.resolver.workspace.manifest.channels[location.channel].external
+        tx.add(receipt)
+        if location and arrival.signal.place.is_dm and not receipt.from_bot:
+            tx.merge(DirectSpace(folder=location.folder, speaker=arrival.speaker.id))
+        is_chatter = disposition is Disposition.NOT_ADDRESSED or not (location or receipt.addressed)
+        if not is_chatter:
+            event = Event(
+                kind="admission",
+                result=disposition,
+                speaker=arrival.speaker.id,
+                person=arrival.speaker.person,
+                channel=receipt.channel,
+                space=location.folder if location else None,
+                agent=self.resolver.agent_of(arrival.task),
+                task=receipt.task,
+                files=(MANIFEST, PEOPLE) if arrival.speaker.person else (MANIFEST,),
+                subject=receipt.message,
+                detail=reason,
+            )
+            tx.add(event)

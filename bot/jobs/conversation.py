@@ -1,0 +1,38 @@
+"""A thread's conversation with an agent."""
+
+from dataclasses import replace
+
+from bot.store.tables import MailKind
+from bot.tasks.results import Finished, Retry, TurnResult
+from bot.turns.context import TurnContext
+from bot.turns.space_notes import listing
+from bot.turns.task_type import AgentTask
+
+
+class Conversation(AgentTask):
+    """Answers what people say in one thread, until `!new` closes it."""
+
+    kind = "conversation"
+    holds_thread = True
+
+    async def without_model(self, context: TurnContext, result: TurnResult) -> TurnResult:
+        """Offer the notes that match best, and give reminders in their own words."""
+        notes, attempt = await _best_notes(context), context.attempt
+        if isinstance(result, Retry) and result.notice:
+            return replace(result, notice=replace(result.notice, text=result.notice.text + notes))
+        if isinstance(result, Finished):
+            lines = [
+                f"Reminder: {each.signal.text}" for each in attempt.mail if each.kind is MailKind.REMINDER
+            ]
+            if len(lines) < len(attempt.asked):
+                lines.append(f"{result.reply}{notes}")
+            return replace(result, reply="\n\n".join(lines))
+        return result
+
+
+async def _best_notes(context: TurnContext) -> str:
+    question = " ".join(signal.text for signal in context.attempt.asked).strip()
+    if not (question and context.access.may_use("note_search")):
+        return ""
+    hits = await context.notes.search(question[:1000], limit=3)
+    return f"\n\nThese notes match best:\n\n{listing(hits)}" if hits else ""

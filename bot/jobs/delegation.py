@@ -1,0 +1,146 @@
+"""Delegated tasks, and the tools that start, read, steer and wait for them."""
+
+import re
+from dataclasses import replace
+
+from pydantic.json_schema import SkipJsonSchema
+
+from bot.domain.signals import MessageId
+from bot.domain.text import one_line
+from bot.engine.contract import StationTool, ToolError
+from bot.store.database import Tx
+from bot.store.tables import FINISHED, Task
+from bot.tasks import queries
+from bot.tasks.tree import DEEPEST, NewTask, summary
+from bot.turns.context import TurnContext
+from bot.turns.task_type import AgentTask
+from bot.turns.tools.base import Tool
+
+MOST_AT_ONCE = 10
+MOST_UNASKED = 100
+_FITS_A_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,33}")  # With its prefix, the API's 64 characters.
+
+
+class Delegated(AgentTask):
+    """Carries out a parent's orders, or the operator's, with a fresh context."""
+
+    kind = "delegated"
+
+
+def delegated(agent: str, by: str, key: str) -> NewTask:
+    return NewTask(Delegated.kind, agent, f"delegated by {by}", key)
+
+
+class DelegateTask(Tool):
+    """Delegate, with a fresh context, to this agent."""
+
+    agent: SkipJsonSchema[str]
+    task: str
+
+    @classmethod
+    def offers(cls, context: TurnContext) -> list[StationTool]:
+        if len(context.attempt.task.lineage) >= DEEPEST:
+            return []
+        return [
+            replace(
+                cls.offered_in(context, agent=name),
+                name=f"delegate_task_to_{name}",
+                description=f"{cls.__doc__} {one_line(charter.description, 200)}",
+            )
+            for name, charter in sorted(context.workspace.charters.items())
+            if _FITS_A_TOOL_NAME.fullmatch(name)
+        ]
+
+    async def run(self, context: TurnContext) -> str:
+        def delegate(tx: Tx) -> Task:
+            parent, key = context.attempt.hold(tx)[0], self.key(context)
+            if not queries.find_by_key(tx, key):
+                check_bounds(tx, parent)
+            orders = replace(context.attempt.origin, text=self.task)
+            return context.tasks.tree.spawn(tx, parent, delegated(self.agent, parent.agent, key), orders)
+
+        child = await context.db.write(delegate)
+        return f"Started task {child.id}. End your turn, or call wait_for_task: its result will wake you."
+
+
+class TasksGet(Tool):
+    """Show a task that you delegated, with its result. With no id, list this tree of tasks."""
+
+    id: str | None = None
+
+    async def run(self, context: TurnContext) -> str:
+        return await context.db.write(self._get, context)
+
+    def _get(self, tx: Tx, context: TurnContext) -> str:
+        me = context.attempt.hold(tx)[0]
+        tasks = {task.id: task for task in queries.members(tx, me.root)}
+        if not self.id:
+            lines = (
+                f"{task.id} | {task.agent} | {task.status} | parent {task.parent}" for task in tasks.values()
+            )
+            return "\n".join(list(lines)[-MOST_UNASKED:])
+        if not (task := tasks.get(self.id)):
+            raise ToolError(f"There is no task {self.id} in this tree.")
+        if not queries.is_below(tx, task, me):
+            # Another branch's result may hold words of people who do not narrow this one.
+            return f"Task {task.id} ({task.agent}) is {task.status}."
+        context.attempt.take_result_of(tx, task)
+        return summary(task)
+
+
+class TasksSend(Tool):
+    """Send a message to a task that you delegated. One that has finished takes it up again."""
+
+    id: str
+    message: str
+
+    async def run(self, context: TurnContext) -> str:
+        def send(tx: Tx) -> None:
+            parent, key = context.attempt.hold(tx)[0], MessageId(self.key(context))
+            child = _child(tx, parent, self.id)
+            if child.kind != Delegated.kind:
+                raise ToolError(f"Task {child.id} is a {child.kind}, which takes no messages.")
+            if all(mail.signal.id != key for mail in queries.mail_in(tx, child)):
+                check_bounds(tx, parent, starts=child.status in FINISHED)
+                orders = replace(context.attempt.origin, id=key, text=self.message)
+                context.tasks.tree.assign(tx, parent, child, orders)
+
+        await context.db.write(send)
+        return f"Sent. The result of task {self.id} will wake you."
+
+
+class WaitForTask(Tool):
+    """Sleep until a task that you delegated has finished. Several calls at once wait for all."""
+
+    id: str
+
+    async def run(self, context: TurnContext) -> str:
+        def wait(tx: Tx) -> str | None:
+            child = _child(tx, context.attempt.hold(tx)[0], self.id)
+            if child.status not in FINISHED:
+                context.attempt.sleep_for(tx, child)
+                return None
+            context.attempt.take_result_of(tx, child)
+            return summary(child)
+
+        if result := await context.db.write(wait):
+            return result
+        context.attempt.sleeps = True
+        return f"Task {self.id} is at work. You sleep until its result comes."
+
+
+def _child(tx: Tx, parent: Task, id: str) -> Task:
+    child = queries.find_task(tx, one_line(id, 64))
+    if not child or child.parent != parent.id:
+        raise ToolError(f"You have delegated no task {id}. tasks_get lists them.")
+    return child
+
+
+def check_bounds(tx: Tx, parent: Task, *, starts: bool = True) -> None:
+    """Raise `ToolError` if a task may give no further orders now. `starts` says whether they start work."""
+    if starts and len(queries.working_children(tx, parent)) >= MOST_AT_ONCE:
+        raise ToolError(f"{MOST_AT_ONCE} of your tasks are at work already. Wait for one to finish.")
+    if queries.assignments_unasked(tx, parent.root) >= MOST_UNASKED:
+        raise ToolError(
+            f"{MOST_UNASKED} assignments have been given since a person last spoke. Report back now."
+        )

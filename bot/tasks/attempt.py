@@ -1,0 +1,133 @@
+"""One worker's attempt at one turn, and all that it may change while it runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pydantic import BaseModel
+from sqlmodel import col, select
+
+from bot.domain.signals import Author, Place, Signal
+from bot.store.database import Tx
+from bot.store.tables import FINISHED, Mail, MailKind, Phase, Post, Task, Turn
+from bot.tasks import contributors
+from bot.tasks.contributors import is_same
+from bot.tasks.mail import asking, give_to_turn, new_mail
+from bot.tasks.queries import lock, mail_in, mail_of, waiting_mail
+from bot.tasks.traits import store_state
+
+MOST_MAIL = 20  # For one turn; the rest has the next.
+
+
+class Superseded(Exception):
+    """A later attempt has taken this turn over, so this one must leave no trace."""
+
+
+@dataclass
+class TurnAttempt:
+    """A running turn, with the rows as its worker last saw them.
+
+    Each method that takes a transaction locks the task, and raises `Superseded` if the attempt is over.
+    """
+
+    task: Task
+    turn: Turn
+    mail: list[Mail]
+    sleeps: bool = False  # It has asked to wait for a child, so it ends at its next tool boundary.
+
+    @property
+    def asked(self) -> list[Signal]:
+        """What this turn has to answer."""
+        return [mail.signal for mail in asking(self.mail)]
+
+    @property
+    def origin(self) -> Signal:
+        """The speaker's latest signal. What the turn does, it does in that one's name."""
+        own = [signal for signal in self.asked if is_same(signal.author, self.turn.author)]
+        return replace(own[-1], author=self.turn.author)
+
+    def has(self, kind: MailKind) -> bool:
+        return any(mail.kind is kind for mail in self.mail)
+
+    def hold(self, tx: Tx) -> tuple[Task, Turn]:
+        """Return the rows as they are now, locked."""
+        task, turn = lock(tx, self.task.id), tx.get_one(Turn, self.turn.id)
+        if turn.attempt != self.turn.attempt or turn.phase is not Phase.RUNNING:
+            raise Superseded
+        return task, turn
+
+    # What it records.
+
+    def save_state(self, tx: Tx, state: BaseModel) -> None:
+        store_state(self.hold(tx)[0], state)
+
+    def keep_session(self, tx: Tx, session: str, cost: float) -> None:
+        """Record the transcript that the task's next attempt or turn resumes."""
+        task, turn = self.hold(tx)
+        task.session, task.session_cost, turn.session = session, cost, session
+
+    def name_session(self, tx: Tx, session: str) -> None:
+        """Record a transcript that is never resumed, so that erasure and retention can find it."""
+        self.hold(tx)[1].session = session
+
+    def forget_earlier_words(self, tx: Tx) -> None:
+        """Drop the transcript and its contributors, for a task whose every turn starts blank."""
+        contributors.clear(self.hold(tx)[0])
+
+    def add_cost(self, tx: Tx, dollars: float) -> None:
+        self.hold(tx)[1].cost += dollars
+
+    def refresh(self, tx: Tx, place: Place, author: Author) -> None:
+        """Take the platform's word on what the place is now, and which groups the speaker is in."""
+        task, turn = self.hold(tx)
+        task.place, turn.author = place, author
+        contributors.substitute(task, partial(is_same, author), author)
+        self.task, self.turn = task, turn
+
+    def sleep_for(self, tx: Tx, child: Task) -> None:
+        """Have other children's results wait until this one has reported too."""
+        task = self.hold(tx)[0]
+        task.awaited = (*task.awaited, child.id)
+
+    # More mail.
+
+    def add_history(self, tx: Tx, earlier: Sequence[Signal]) -> None:
+        """Take those of the thread's earlier messages that the task has not read."""
+        task, turn = self.hold(tx)
+        if not (since := task.unread_since):
+            return
+        known = {mail.signal.id for mail in mail_in(tx, task)}
+        for slots in tx.exec(select(col(Post.slots)).where(Post.task == task.id)):  # Its own words.
+            known.update(slot.message for slot in slots if slot.message)
+        unread = [signal for signal in earlier if signal.at >= since and signal.id not in known]
+        give_to_turn(tx, task, turn, [new_mail(task, MailKind.HISTORY, signal) for signal in unread])
+        if since <= self.asked[-1].at:
+            task.unread_since = None
+        self.task, self.mail = task, mail_of(tx, turn)
+
+    def take_follow_ups(self, tx: Tx) -> list[Mail]:
+        """Take what the speaker has added meanwhile, and return what this attempt has not seen yet."""
+        task, turn = self.hold(tx)
+        theirs = [
+            mail
+            for mail in waiting_mail(tx, task)
+            if is_same(mail.signal.author, turn.author) and not mail.child
+        ]
+        # What is said after `!stop` is a new request. So is one that brings others' words, which narrow it.
+        newcomers = set(task.contributors) - set(self.task.contributors)
+        if not turn.stop and all(is_same(each, turn.author) for each in newcomers):
+            give_to_turn(tx, task, turn, theirs[:MOST_MAIL])
+        seen = {mail.id for mail in self.mail}
+        return [mail for mail in mail_of(tx, turn) if mail.id not in seen and not mail.child]
+
+    def take_all_mail(self, tx: Tx) -> list[Mail]:
+        """Take whatever waits, whoever wrote it, and return all of the turn's mail."""
+        task, turn = self.hold(tx)
+        give_to_turn(tx, task, turn, waiting_mail(tx, task))
+        return mail_of(tx, turn)
+
+    def take_result_of(self, tx: Tx, child: Task) -> None:
+        """Count a child's result as read, so that it does not wake the task again."""
+        task, turn = self.hold(tx)
+        if child.status in FINISHED:
+            give_to_turn(tx, task, turn, [mail for mail in waiting_mail(tx, task) if mail.child == child.id])

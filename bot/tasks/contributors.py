@@ -1,0 +1,35 @@
+"""Whose words a task holds. Policy narrows each of its turns by all of them.
+
+The list only grows, until the words themselves are gone. This module alone writes it.
+"""
+
+from collections.abc import Callable, Iterable
+
+from bot.domain.signals import Author
+from bot.store.tables import Task
+
+
+def is_same(one: Author, other: Author) -> bool:
+    """Return whether two authors are one. A bot may post under a person's id, and is not that person."""
+    return (one.id, one.bot_ids) == (other.id, other.bot_ids)
+
+
+def add_speaker(task: Task, author: Author) -> None:
+    """Add the author of words that the task is taking in. Their groups now replace any that it had."""
+    if not author.is_self and author not in task.contributors:
+        task.contributors = (*(each for each in task.contributors if not is_same(each, author)), author)
+
+
+def inherit(task: Task, authors: Iterable[Author]) -> None:
+    """Add those whose words reach the task at second hand, such as through a parent's orders."""
+    task.contributors = tuple(dict.fromkeys((*task.contributors, *authors)))
+
+
+def substitute(task: Task, is_meant: Callable[[Author], bool], author: Author) -> None:
+    """Put `author` in place of some: the same person looked up again, or a stranger for an erased one."""
+    task.contributors = tuple(author if is_meant(each) else each for each in task.contributors)
+
+
+def clear(task: Task) -> None:
+    """Forget them all, together with the transcript that held their words."""
+    task.session, task.session_cost, task.contributors = None, 0.0, ()

@@ -1,0 +1,126 @@
+"""Finding and removing people's words in tasks, for export, erasure and retention."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Text, type_coerce
+from sqlmodel import col, delete, or_, select
+
+from bot.domain.signals import Author, Place
+from bot.store.database import Tx
+from bot.store.tables import Alarm, Approval, Mail, MailKind, Post, Status, Task, TranscriptEntry, Turn
+from bot.tasks import contributors
+from bot.tasks.queries import get_task, mail_in, members
+from bot.tasks.questions import card_key
+
+IsAuthor = Callable[[Place, Author], bool]
+
+
+@dataclass(frozen=True)
+class TaskRecords:
+    """What tasks hold of one person."""
+
+    mail: Sequence[Mail]  # What they said, and what was asked in their name.
+    tasks: Sequence[Task]  # Every task whose transcript may hold their words.
+    turns: Sequence[Turn]
+    approvals: Sequence[Approval]  # Those that were asked in their name.
+
+
+def records_of(tx: Tx, accounts: Collection[str], is_author: IsAuthor) -> TaskRecords:
+    # The text search only narrows the field. Who wrote each one is then read from the signal.
+    raw = type_coerce(Mail.signal, Text)
+    likely = or_(*(raw.icontains(each.partition(":")[2] or each, autoescape=True) for each in accounts))
+    mail = [
+        each
+        for each in tx.exec(select(Mail).where(likely).order_by(col(Mail.id)))
+        if is_author(each.signal.place, each.signal.author)
+    ]
+    roots = {get_task(tx, task).root for task in {each.task for each in mail}}
+    # Words also come without mail: a daemon's run quotes the last, and a typed answer goes to its question.
+    answered = select(Approval.task).where(col(Approval.words).is_not(None))
+    for task in tx.exec(select(Task).where(col(Task.daemon).is_not(None) | col(Task.id).in_(answered))):
+        if any(is_author(task.place, each) for each in task.contributors):
+            roots.add(task.root)
+    tasks = [task for root in sorted(roots) for task in members(tx, root)]
+    places = {task.id: task.place for task in tasks}
+    approvals = [
+        each
+        for each in tx.exec(select(Approval))
+        if each.task in places and is_author(places[each.task], each.asker)
+    ]
+    turns = tx.exec(select(Turn).where(col(Turn.account).in_(accounts))).all()
+    return TaskRecords(mail, tasks, turns, approvals)
+
+
+def erase_records(tx: Tx, records: TaskRecords, is_author: IsAuthor, stranger: Author) -> None:
+    """Remove a person's words, and all that may repeat them. `stranger` takes their place."""
+    for row in (*records.mail, *records.approvals):
+        tx.delete(row)
+    for task in records.tasks:
+        forget_transcripts(tx, task)
+        theirs = [each for each in task.contributors if is_author(task.place, each)]
+        contributors.substitute(task, theirs.__contains__, stranger)
+        for mail in mail_in(tx, task):  # What an agent wrote in this task may repeat their words.
+            if mail.kind not in (MailKind.MESSAGE, MailKind.HISTORY) or mail.signal.author.is_self:
+                tx.delete(mail)
+    for turn in records.turns:
+        turn.author, turn.account = stranger, stranger.id
+
+
+def erase_decider(tx: Tx, approval: Approval, stranger: Author) -> None:
+    """Remove who answered a question, and what they typed, from its row, its card and its mail."""
+    approval.decider, approval.words = stranger.name, None
+    tx.exec(delete(Post).where(col(Post.key) == card_key(approval), col(Post.task) == approval.task))
+    tx.exec(delete(Mail).where(col(Mail.approval) == approval.id, col(Mail.task) == approval.task))
+
+
+def aged_roots(tx: Tx, cutoff: datetime, quiet_since: datetime) -> Sequence[str]:
+    """Return the trees with a task that holds something from before `cutoff`, and has been quiet."""
+    has_old_mail = select(Mail.id).where(Mail.task == Task.id, Mail.at < cutoff).exists()
+    is_aged = (col(Task.updated) < cutoff) | has_old_mail
+    query = select(Task.root).where(Task.created < cutoff, Task.updated < quiet_since, is_aged)
+    return tx.exec(query.distinct()).all()
+
+
+def forget_words(tx: Tx, task: Task) -> None:
+    """Remove a task's transcripts, mail and questions."""
+    forget_transcripts(tx, task)
+    tx.exec(delete(Mail).where(col(Mail.task) == task.id))
+    tx.exec(delete(Approval).where(col(Approval.task) == task.id))
+
+
+def delete_task(tx: Tx, task: Task) -> None:
+    """Remove a task whose words are forgotten, with its turns."""
+    tx.exec(delete(Turn).where(col(Turn.task) == task.id))
+    tx.delete(task)
+
+
+def sessions_of(tx: Tx, task: Task) -> set[str]:
+    earlier = tx.exec(select(Turn.session).where(Turn.task == task.id).distinct())
+    return set(filter(None, [task.session, *earlier]))
+
+
+def forget_transcripts(tx: Tx, task: Task) -> None:
+    """Remove a task's transcripts, whole, since one cannot be cut. The conversation then starts afresh."""
+    tx.exec(delete(TranscriptEntry).where(col(TranscriptEntry.session).in_(sessions_of(tx, task))))
+    for turn in tx.exec(select(Turn).where(Turn.task == task.id, col(Turn.session).is_not(None))):
+        turn.session = None
+    task.session, task.session_cost = None, 0.0
+    if not tx.exec(select(Alarm.id).where(Alarm.task == task.id)).first():  # A reminder may hold their words.
+        contributors.clear(task)
+    task.result = task.progress = None
+
+
+def unowned_sessions(tx: Tx) -> set[str]:
+    """Return the sessions that no turn names, as when a kill came between a first entry and its bookmark."""
+    named = select(Turn.session), select(Task.session)
+    return set(tx.connection().scalars(select(TranscriptEntry.session).except_(*named)))
+
+
+def forget_unowned(tx: Tx, suspects: set[str]) -> None:
+    """Remove such sessions, unless a running turn may be about to name one."""
+    beginning = select(Task.id).where(Task.status == Status.RUNNING, col(Task.session).is_(None))
+    if suspects and not tx.exec(beginning).first():
+        unowned = suspects & unowned_sessions(tx)
+        tx.exec(delete(TranscriptEntry).where(col(TranscriptEntry.session).in_(unowned)))

@@ -1,0 +1,215 @@
+"""The named queries that running work asks. Those that take a lock say so."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from sqlalchemy import bindparam
+from sqlmodel import col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from bot.domain.signals import BotId, Signal, ThreadId
+from bot.store.database import Tx
+from bot.store.tables import (
+    FINISHED,
+    LIVE,
+    Alarm,
+    Approval,
+    Decision,
+    Mail,
+    MailKind,
+    Phase,
+    Status,
+    Task,
+    Turn,
+)
+
+_ROOT_OF = (
+    select(Task)
+    .where(Task.id == select(Task.root).where(Task.id == bindparam("task")).scalar_subquery())
+    .with_for_update()
+    .execution_options(populate_existing=True)
+)
+
+# Tasks.
+
+
+def lock(tx: Tx, task: str) -> Task:
+    """Lock a task and return it. Its tree's root is locked first, so that workers cannot deadlock."""
+    root = tx.exec(_ROOT_OF, params={"task": task}).one()
+    return root if root.id == task else tx.get_one(Task, task, with_for_update=True, populate_existing=True)
+
+
+def get_task(tx: Tx, id: str) -> Task:
+    return tx.get_one(Task, id)
+
+
+def find_task(tx: Tx, id: str) -> Task | None:
+    return tx.get(Task, id)
+
+
+def find_by_key(tx: Tx, key: str) -> Task | None:
+    """Return the task that was started for an occasion, locked."""
+    return tx.exec(select(Task).where(Task.key == key).with_for_update()).first()
+
+
+def latest_in_thread(tx: Tx, bot: BotId, thread: ThreadId, kind: str) -> Task | None:
+    """Return a thread's latest task of one kind, locked."""
+    query = select(Task).filter_by(thread=thread, bot=bot, kind=kind)
+    return tx.exec(query.order_by(col(Task.created).desc()).limit(1).with_for_update()).first()
+
+
+def members(tx: Tx, root: str) -> Sequence[Task]:
+    """Return every task of a tree, the oldest first."""
+    return tx.exec(select(Task).where(Task.root == root).order_by(col(Task.created))).all()
+
+
+def live_members(tx: Tx, root: str) -> Sequence[Task]:
+    query = select(Task).where(Task.root == root, col(Task.status).in_(LIVE))
+    return tx.exec(query.order_by(col(Task.created))).all()
+
+
+def ancestry(tx: Tx, task: Task) -> list[Task]:
+    """Return a task, then its parent, and so on up to the root."""
+    return [task, *(ancestry(tx, get_task(tx, task.parent)) if task.parent else ())]
+
+
+def is_below(tx: Tx, task: Task, other: Task) -> bool:
+    return any(each.parent == other.id for each in ancestry(tx, task))
+
+
+def children_of(tx: Tx, parent: Task) -> Sequence[Task]:
+    return tx.exec(select(Task).where(Task.parent == parent.id).order_by(col(Task.created))).all()
+
+
+def working_children(tx: Tx, parent: Task) -> Sequence[Task]:
+    """Return the children that a task is still to hear from."""
+    query = select(Task).where(Task.parent == parent.id, col(Task.status).not_in(FINISHED), col(Task.reports))
+    return tx.exec(query.order_by(col(Task.created))).all()
+
+
+def still_sleeps(tx: Tx, task: Task) -> bool:
+    """Return whether a child that the task has chosen to wait for is still at work."""
+    return any(child.id in task.awaited for child in working_children(tx, task))
+
+
+def unfinished_roots(tx: Tx, bot: BotId, kind: str) -> Sequence[Task]:
+    query = select(Task).filter_by(bot=bot, kind=kind, parent=None)
+    return tx.exec(query.where(col(Task.status).in_(LIVE))).all()
+
+
+def has_task_in(tx: Tx, thread: ThreadId, statuses: Collection[Status]) -> bool:
+    query = select(Task.id).where(Task.thread == thread, col(Task.status).in_(statuses))
+    return tx.exec(query).first() is not None
+
+
+def recent_threads(tx: Tx, bot: BotId, since: datetime, limit: int) -> list[ThreadId]:
+    """Return the threads of a bot's latest tasks, the latest first."""
+    query = select(col(Task.thread)).where(Task.bot == bot, Task.updated > since)
+    return list(dict.fromkeys(tx.exec(query.order_by(col(Task.updated).desc()).limit(limit))))
+
+
+def unfinished_runs(tx: Tx, daemon: str, kind: str) -> Sequence[Task]:
+    return tx.exec(select(Task).filter_by(daemon=daemon, kind=kind).where(col(Task.status).in_(LIVE))).all()
+
+
+def last_in_series(tx: Tx, daemon: str, series: str, folder: str) -> Task | None:
+    query = select(Task).filter_by(daemon=daemon, series=series, folder=folder)
+    return tx.exec(query.order_by(col(Task.created).desc()).limit(1)).first()
+
+
+# Turns.
+
+
+def unfinished_turn(tx: Tx, task: Task) -> Turn | None:
+    return tx.exec(select(Turn).where(Turn.task == task.id, Turn.phase != Phase.ENDED)).first()
+
+
+def turns_of(tx: Tx, task: str) -> Sequence[Turn]:
+    return tx.exec(select(Turn).where(Turn.task == task).order_by(col(Turn.started))).all()
+
+
+def attempts_going_on(tx: Tx, turns: Collection[str]) -> set[tuple[str, int]]:
+    """Return each of these turns that nobody has stopped, with the number of its latest attempt."""
+    query = select(Turn.id, Turn.attempt).where(col(Turn.id).in_(turns), ~col(Turn.stop))
+    return {(id, attempt) for id, attempt in tx.exec(query)}
+
+
+# Mail.
+
+
+def waiting_mail(tx: Tx, task: Task) -> list[Mail]:
+    """Return the mail that no turn has taken, in the order in which it was sent."""
+    return _mail(tx, task.id, None)
+
+
+def mail_of(tx: Tx, turn: Turn) -> list[Mail]:
+    return _mail(tx, turn.task, turn.id)
+
+
+def mail_in(tx: Tx, task: Task) -> list[Mail]:
+    """Return all the mail that a task has had."""
+    return list(tx.exec(select(Mail).where(Mail.task == task.id).order_by(col(Mail.id))))
+
+
+def orders_of(tx: Tx, child: Task) -> Signal:
+    """Return a task's latest orders. If those were dropped unread, its parent's latest mail stands in."""
+    return tx.exec(_latest_orders(child)).one().signal
+
+
+def has_orders(tx: Tx, task: Task) -> bool:
+    """Return False if a stop, an erasure or retention has left nothing for `orders_of` to find."""
+    return tx.exec(_latest_orders(task)).first() is not None
+
+
+def assignments_unasked(tx: Tx, root: str) -> int:
+    """Count the orders that a tree has given since a person last spoke in it."""
+    spoken = tx.exec(select(func.max(Mail.id)).where(Mail.task == root, Mail.kind == MailKind.MESSAGE)).one()
+    tasks = select(Task.id).where(Task.root == root)
+    given = select(func.count()).where(col(Mail.task).in_(tasks), Mail.kind == MailKind.ASSIGNMENT)
+    return tx.exec(given.where(Mail.id > (spoken or 0))).one()
+
+
+def _latest_orders(task: Task) -> SelectOfScalar[Mail]:
+    query = select(Mail).where(col(Mail.task).in_([task.id, task.parent]), Mail.kind != MailKind.HISTORY)
+    return query.order_by(col(Mail.task) != task.id, col(Mail.id).desc()).limit(1)
+
+
+def _mail(tx: Tx, task: str, turn: str | None) -> list[Mail]:
+    query = select(Mail).where(Mail.task == task, Mail.turn == turn)
+    return list(tx.exec(query.order_by(col(Mail.at), col(Mail.id))))
+
+
+# Questions.
+
+
+def find_question(tx: Tx, id: str) -> Approval | None:
+    return tx.get(Approval, id)
+
+
+def get_question(tx: Tx, id: str) -> Approval:
+    """Return a question as it is now, even if this transaction read it before it held the task's lock."""
+    return tx.get_one(Approval, id, populate_existing=True)
+
+
+def questions_of(tx: Tx, task: str) -> Sequence[Approval]:
+    return tx.exec(select(Approval).where(Approval.task == task).order_by(col(Approval.created))).all()
+
+
+def open_questions_in(tx: Tx, bot: BotId, thread: ThreadId) -> Sequence[tuple[Approval, Task]]:
+    """Return the open questions of every task in a thread, the oldest first."""
+    query = select(Approval, Task).where(Approval.decision == Decision.OPEN, Approval.task == Task.id)
+    query = query.where(Task.bot == bot, Task.thread == thread)
+    return tx.exec(query.order_by(col(Approval.created))).all()
+
+
+# Reminders.
+
+
+def reminders_in(tx: Tx, task: Task) -> Sequence[Alarm]:
+    """Return the reminders of a task's whole thread, since they outlive `!new`."""
+    in_thread = select(Task.id).filter_by(bot=task.bot, thread=task.thread, folder=task.folder)
+    return tx.exec(select(Alarm).where(col(Alarm.task).in_(in_thread)).order_by(col(Alarm.due))).all()
+
+
+def reminders_of(tx: Tx, bot: BotId) -> Sequence[Alarm]:
+    return tx.exec(select(Alarm).where(col(Alarm.task).in_(select(Task.id).where(Task.bot == bot)))).all()

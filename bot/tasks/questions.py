@@ -1,0 +1,232 @@
+"""Work that waits for a person: one mechanism, whatever is asked.
+
+A question is a row, a card in the thread and a line of the audit trail. Its turn may wait for the answer, or
+end and hold no slot. In that case the answer comes as mail, and so does the lack of one in time.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from sqlmodel import col, select
+
+from bot.domain.clock import now
+from bot.domain.posts import Card
+from bot.domain.secrets import Secrets
+from bot.domain.signals import Addressee, Author
+from bot.outbox.posting import deliver_again, find_post, post_in, post_once
+from bot.store.database import Tx
+from bot.store.tables import Approval, Decision, Event, MailKind, Phase, Task, Turn, new_id
+from bot.tasks import contributors
+from bot.tasks.dispatch import Dispatcher
+from bot.tasks.mail import asking, new_mail
+from bot.tasks.queries import ancestry, lock, mail_of
+from bot.tasks.transitions import move_approval
+
+LIFETIME = timedelta(hours=24)
+
+_CLOCK_SKEW = timedelta(seconds=5)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a turn puts to people."""
+
+    subject: str  # A tool's name, or what a yes would do.
+    detail: str  # Shown whole on the card.
+    files: tuple[str, ...] = ()  # The settings under which it is asked.
+    due: datetime | None = None  # When to go on without an answer, if that is sooner than `LIFETIME`.
+    introduction: str = ""  # Markdown to post before the card.
+    recipient: str | None = None
+    has_card: bool = True  # False where nobody could see one.
+    id: str = field(default_factory=new_id)
+
+
+@dataclass(frozen=True)
+class Participant:
+    """Someone who asks or answers, as cards and the audit trail name them."""
+
+    id: str
+    name: str
+    person: str | None = None
+
+
+STATION = Participant("station", "station")
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Puts questions, takes answers, and tells the task."""
+
+    dispatcher: Dispatcher
+    secrets: Secrets
+
+    def ask(self, tx: Tx, task: Task, turn: Turn, question: Question, asker: Participant) -> Approval:
+        approval = Approval(
+            id=question.id,
+            task=task.id,
+            turn=turn.id,
+            asker=turn.author,
+            tool=question.subject,
+            call=question.detail,
+            files=question.files,
+            due=question.due,
+        )
+        event = event_of(task, approval, "asked", asker.id, asker.person)
+        event.detail = self.secrets.redact(f"{event.detail}: {question.detail}")
+        tx.add_all([approval, event])
+        if question.introduction:
+            post_once(tx, post_in(task, f"question:{approval.id}", question.introduction))
+        if question.has_card:
+            card = Card(approval.id, turn.author.name, approval.tool, approval.call)
+            post_once(tx, post_in(task, card_key(approval), card=card, recipient=question.recipient))
+        if question.due:
+            self.dispatcher.nudges.nudge(tx, task, delay=(question.due - now()).total_seconds())
+        return approval
+
+    def answer(self, tx: Tx, task: Task, approval: Approval, decision: Decision, by: Participant) -> None:
+        """Take a person's decision. Whether they may give it is for the caller to check."""
+        decide(tx, task, approval, decision, by.name)
+        tx.add(event_of(task, approval, decision, by.id, by.person))
+        self.pass_on(tx, task)
+
+    def add_words(self, tx: Tx, task: Task, approval: Approval, author: Author, words: str) -> None:
+        """Keep what someone typed as their answer. It reaches the task's ancestors too, and narrows them."""
+        approval.words = words
+        for holder in ancestry(tx, task):
+            contributors.inherit(holder, [author])
+
+    def retract(self, tx: Tx, task: Task, approval: Approval) -> None:
+        """Close one open question with no answer, and tell the task."""
+        lapse(tx, task, approval, Decision.WITHDRAWN)
+        self.pass_on(tx, task)
+
+    def pass_on(self, tx: Tx, task: Task) -> bool:
+        """Close what is overdue, and mail each decision that no turn waits for. True if any is still open."""
+        approvals = _unheard(tx, task)
+        for approval in approvals:
+            self._close_if_overdue(tx, task, approval)
+            turn = tx.get_one(Turn, approval.turn)
+            if approval.decision is not Decision.OPEN and turn.phase is Phase.ENDED:
+                approval.heard = True
+                asked = asking(mail_of(tx, turn))[0].signal
+                news = replace(asked, text=_news(approval), at=now(), addressee=Addressee.BOT, attachments=())
+                mail = new_mail(task, MailKind.DECISION, news)
+                mail.approval = approval.id
+                self.dispatcher.deliver(tx, task, mail)
+        return any(approval.decision is Decision.OPEN for approval in approvals)
+
+    def expire(self, tx: Tx) -> None:
+        """Lock each task that has an overdue question, and close that."""
+        is_late = (col(Approval.created) < now() - LIFETIME) | (col(Approval.due) <= now())
+        overdue = select(Approval.task).where(Approval.decision == Decision.OPEN, is_late)
+        for task in tx.exec(overdue.distinct().order_by(col(Approval.task))).all():
+            self.pass_on(tx, lock(tx, task))
+
+    def _close_if_overdue(self, tx: Tx, task: Task, approval: Approval) -> None:
+        if is_overdue(approval):
+            lapse(tx, task, approval, Decision.EXPIRED)
+        elif approval.decision is Decision.OPEN and approval.due:
+            left = approval.due - now()
+            if left <= timedelta(0):
+                lapse(tx, task, approval, Decision.WITHDRAWN)
+            elif left < _CLOCK_SKEW:  # This may be the nudge that was meant for it, by another clock.
+                self.dispatcher.nudges.nudge(tx, task, delay=left.total_seconds())
+
+
+def take_up(tx: Tx, turn: Turn, subject: str, detail: str, *, besides: Collection[str]) -> Approval | None:
+    """Give a turn its speaker's same question, if that is still open or has not been acted on."""
+    query = select(Approval).filter_by(task=turn.task, tool=subject, call=detail, spent=False)
+    for approval in tx.exec(query.order_by(col(Approval.created))):
+        is_current = approval.turn == turn.id or approval.decision is Decision.OPEN
+        if is_current and contributors.is_same(approval.asker, turn.author) and approval.id not in besides:
+            approval.turn = turn.id
+            return approval
+    return None
+
+
+def spend(approval: Approval) -> None:
+    """Record that a turn has acted on a decision, which therefore covers nothing more."""
+    approval.heard = approval.spent = True
+
+
+def tell_again(approval: Approval) -> None:
+    """Have a decision mailed once the present turn has ended, since that turn cannot act on it."""
+    approval.heard = False
+
+
+def withdraw(tx: Tx, task: Task) -> int:
+    """Withdraw all that a task has asked and not heard back about. Returns how many questions that was."""
+    unsettled = _unheard(tx, task)
+    for approval in unsettled:
+        lapse(tx, task, approval, Decision.WITHDRAWN)
+        approval.heard = True
+    return len(unsettled)
+
+
+def decide(tx: Tx, task: Task, approval: Approval, decision: Decision, decider: str | None = None) -> None:
+    """Record a decision, show it on the card, and wake a turn that waits for it."""
+    move_approval(approval, decision)
+    approval.decider = decider
+    if (post := find_post(tx, task.bot, card_key(approval))) and post.card:
+        post.card = replace(post.card, verdict=verdict_of(approval))
+        deliver_again(tx, post)
+    tx.announce(approval.id)
+
+
+def lapse(tx: Tx, task: Task, approval: Approval, decision: Decision) -> None:
+    """End a question that no person decided."""
+    decide(tx, task, approval, decision)
+    tx.add(event_of(task, approval, decision, STATION.id))
+
+
+def is_overdue(approval: Approval) -> bool:
+    return approval.decision is Decision.OPEN and now() > expiry_of(approval)
+
+
+def expiry_of(approval: Approval) -> datetime:
+    return approval.created + LIFETIME
+
+
+def card_key(approval: Approval) -> str:
+    return f"card:{approval.id}"
+
+
+def verdict_of(approval: Approval) -> str:
+    return {
+        Decision.APPROVED: f"Approved by {approval.decider}",
+        Decision.DENIED: f"Denied by {approval.decider}",
+        Decision.EXPIRED: "Expired after 24 hours, and did not run",
+        Decision.WITHDRAWN: "Withdrawn, and did not run",
+    }[approval.decision]
+
+
+def event_of(task: Task, approval: Approval, result: str, speaker: str, person: str | None = None) -> Event:
+    """Make a line of the audit trail about a question."""
+    return Event(
+        kind="approval",
+        result=result,
+        speaker=speaker,
+        person=person,
+        channel=task.channel,
+        space=task.folder,
+        agent=task.agent,
+        task=task.id,
+        files=approval.files,
+        subject=approval.tool,
+        detail=f"approval {approval.id}",
+        approval=approval.id,
+    )
+
+
+def _unheard(tx: Tx, task: Task) -> list[Approval]:
+    query = select(Approval).where(Approval.task == task.id, col(Approval.heard).is_(False))
+    return list(tx.exec(query.order_by(col(Approval.created)).execution_options(populate_existing=True)))
+
+
+def _news(approval: Approval) -> str:
+    if approval.decision is Decision.APPROVED:
+        advice = "It has not run yet. Make exactly that call again now, and carry on."
+    else:
+        advice = "Do not make that call, or try for the same effect another way. Say what is left undone."
+    return f"Your call {approval.tool} {approval.call}\n{verdict_of(approval)}. {advice}"

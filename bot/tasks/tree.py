@@ -1,0 +1,161 @@
+"""Starting tasks, and tasks that start tasks. Orders go down and results come up, both as mail.
+
+A child has its own transcript, and otherwise keeps its parent's bot, thread, space and contributors.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from bot.domain.clock import now
+from bot.domain.errors import StationError
+from bot.domain.signals import Addressee, Author, BotId, MessageId, Place, Signal, ThreadId
+from bot.domain.text import printable
+from bot.store.database import Tx
+from bot.store.tables import FINISHED, Mail, MailKind, Status, Task, new_id
+from bot.tasks import contributors
+from bot.tasks.dispatch import Dispatcher
+from bot.tasks.mail import new_mail
+from bot.tasks.queries import find_by_key, get_task, has_orders, lock, orders_of, working_children
+from bot.tasks.traits import TaskTraits, TaskTypes, store_state
+from bot.tasks.transitions import Move, move
+
+DEEPEST = 3
+LONGEST_RESULT = 50_000  # Characters, as the parent reads it.
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a tree of tasks works, and the signal that it began with."""
+
+    bot: BotId
+    place: Place
+    thread: ThreadId
+    signal: MessageId
+    channel: str
+    folder: str
+
+    @classmethod
+    def of(cls, task: Task) -> "Origin":
+        return cls(task.bot, task.place, task.thread, task.signal, task.channel, task.folder)
+
+
+@dataclass(frozen=True)
+class NewTask:
+    """What a task is to be."""
+
+    kind: str
+    agent: str
+    route: str  # Why this agent.
+    key: str | None = None  # Names its occasion, which can have only one task.
+    state: BaseModel | None = None
+    daemon: str | None = None
+    series: str | None = None
+    id: str | None = None
+
+
+def create(tx: Tx, origin: Origin, new: NewTask, *, holding_words_of: Iterable[Author] = ()) -> Task:
+    """Add a root task. It is idle until it is given mail."""
+    id = new.id or new_id()
+    task = Task(
+        **vars(origin),
+        id=id,
+        root=id,
+        open_thread=None,
+        kind=new.kind,
+        agent=new.agent,
+        route=new.route,
+        key=new.key,
+        daemon=new.daemon,
+        series=new.series,
+    )
+    store_state(task, new.state)
+    contributors.inherit(task, holding_words_of)
+    tx.add(task)
+    return task
+
+
+def summary(task: Task) -> str:
+    """Describe a task to its parent, with its result once it has one."""
+    result = (task.result or "") if task.status in FINISHED else ""
+    shown = result[:LONGEST_RESULT] + (" […]" if len(result) > LONGEST_RESULT else "")
+    return f"Task {task.id} ({task.agent}) is {task.status}.\n{shown}".strip()
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Passes work between tasks."""
+
+    dispatcher: Dispatcher
+    types: TaskTypes[TaskTraits]
+
+    def send(self, tx: Tx, task: Task, kind: MailKind, signal: Signal, *, delay: float = 0) -> None:
+        """Ask a root task for work."""
+        self.dispatcher.deliver(tx, task, new_mail(task, kind, signal), delay=delay)
+
+    def spawn(self, tx: Tx, parent: Task, new: NewTask, orders: Signal) -> Task:
+        """Start a child, once for each key. `orders` is a signal of the parent's, reworded."""
+        if new.key and (child := find_by_key(tx, new.key)):
+            return child
+        if len(parent.lineage) >= DEEPEST:
+            raise StationError(
+                f"Tasks go at most {DEEPEST} deep, so this one cannot delegate. Do it yourself."
+            )
+        child = create(tx, Origin.of(parent), new)
+        child.parent, child.root, child.lineage = parent.id, parent.root, (*parent.lineage, parent.agent)
+        self.assign(tx, parent, child, orders)
+        return child
+
+    def spawn_for_operator(self, tx: Tx, parent_id: str, new: NewTask, text: str) -> Task:
+        """Lock a task and give it a child from outside its turns, in the name of whoever last spoke to it."""
+        parent = lock(tx, parent_id)
+        if not self.types.of(parent).takes_orders:
+            raise StationError(
+                f"Task {parent.id} is a {parent.kind}, which cannot be given a child. "
+                "Delegate from a conversation, or use `openstation tasks add`."
+            )
+        if not has_orders(tx, parent):
+            raise StationError(
+                f"Task {parent.id} holds no message, so nobody's authority could be used. "
+                "Use `openstation tasks add`."
+            )
+        child = self.spawn(tx, parent, new, replace(orders_of(tx, parent), text=text))
+        if parent.status not in (Status.QUEUED, Status.RUNNING):
+            move(parent, Move.GIVE_CHILD)
+            parent.reports = True
+        return child
+
+    def assign(self, tx: Tx, parent: Task, child: Task, orders: Signal) -> None:
+        """Give a child orders. Whoever had a part in the parent's words has a part in the child's."""
+        contributors.inherit(child, parent.contributors)
+        child.reports = True
+        if child.status in FINISHED:
+            child.result = None
+        mail = _relayed(child, MailKind.ASSIGNMENT, orders, orders.text, is_owed=True)
+        self.dispatcher.deliver(tx, child, mail)
+
+    def report(self, tx: Tx, child: Task) -> None:
+        """Wake the parent of a task that has finished, in the name of whoever last gave it orders."""
+        if not (child.parent and child.reports):
+            return
+        parent = get_task(tx, child.parent)
+        traits = self.types.of(parent)
+        if parent.status is Status.STOPPED or (parent.status in FINISHED and not traits.takes_orders):
+            return  # The operator took the child up again, and asked nothing of the parent.
+        others = ", ".join(task.id for task in working_children(tx, parent))
+        advice = (
+            f"Still at work: {others}. What you write before they have reported is not passed on."
+            if others
+            else "No other task is at work, so now give your one combined answer, or delegate again."
+        )
+        text = f"{summary(child)}\n\n({advice})"
+        mail = _relayed(parent, MailKind.RESULT, orders_of(tx, child), text, is_owed=traits.owes_answer)
+        mail.child = child.id
+        self.dispatcher.deliver(tx, parent, mail)
+
+
+def _relayed(task: Task, kind: MailKind, origin: Signal, text: str, *, is_owed: bool) -> Mail:
+    addressee = Addressee.BOT if is_owed else Addressee.NOBODY
+    signal = replace(origin, text=printable(text), at=now(), addressee=addressee)
+    return new_mail(task, kind, replace(signal, follows=False, attachments=()))

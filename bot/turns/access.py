@@ -1,0 +1,161 @@
+"""Policy, applied to someone in some place as things are now. Nothing that it decides is ever stored."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.domain.signals import Author, Place, Signal
+from bot.notes.model import Provenance
+from bot.policy import layering
+from bot.policy.admission import refusal_reason, speaker_of
+from bot.policy.authority import allows_by_name
+from bot.policy.model import Location, Speaker, TurnConfig
+from bot.policy.places import locate
+from bot.policy.selection import Selection
+from bot.store.tables import Event, Task
+from bot.tasks.questions import Participant
+from bot.workspace import Workspace, read_instructions
+from bot.workspace.model import SPACES
+
+
+class AccessDenied(Exception):
+    """The speaker may not act here, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """Who is acting, where, and the configuration that they get there."""
+
+    speaker: Speaker
+    location: Location
+    agent: str
+    payer: str  # The root task's agent, since cost follows the root.
+    config: TurnConfig
+    task: str | None
+
+    def may_use(self, station_tool: str) -> bool:
+        return allows_by_name(self.config.authority, f"mcp__station__{station_tool}")
+
+    def provenance(self, signal: Signal, *, by_agent: bool) -> Provenance:
+        agent = self.agent if by_agent else None
+        return Provenance(self.speaker.account, self.speaker.name, signal.at, agent, signal.link)
+
+    def event(self, kind: str, result: str, subject: str, detail: str = "") -> Event:
+        """Make a line of the audit trail about something that was done with this access."""
+        return Event(
+            kind=kind,
+            result=result,
+            speaker=self.speaker.id,
+            person=self.speaker.person,
+            channel=self.location.channel,
+            space=self.location.folder,
+            agent=self.agent,
+            task=self.task,
+            files=self.config.authority.files,
+            subject=subject,
+            detail=detail,
+        )
+
+
+class Configuration(Protocol):
+    """A process's workspace and flags. The workspace is swapped when its files are saved."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    @property
+    def selection(self) -> Selection: ...
+
+
+@dataclass(frozen=True)
+class AccessResolver:
+    """Answers who may act where, from the workspace as it is at each call.
+
+    Its `admit` methods read no file, so they may be called in a transaction.
+    """
+
+    current: Configuration
+    conversation_kind: str
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.current.workspace
+
+    @property
+    def selection(self) -> Selection:
+        return self.current.selection
+
+    @property
+    def slots(self) -> int:
+        return self.workspace.manifest.limits.concurrent_turns
+
+    def account_of(self, place: Place, author: Author) -> str:
+        return speaker_of(self.workspace, place, author).account
+
+    def agent_of(self, task: Task | None) -> str:
+        """Return who answers. A conversation keeps its agent only under `--route`; a job always does."""
+        if task and task.kind != self.conversation_kind:
+            return task.agent
+        if task and self.selection.route and task.agent in self.workspace.manifest.agents:
+            return task.agent
+        return self.selection.agent
+
+    def admit(self, place: Place, author: Author, task: Task | None = None) -> Location:
+        """Return where a place is in the manifest, or raise `AccessDenied` if they may not act there."""
+        workspace, agent = self.workspace, self.agent_of(task)
+        if not (location := locate(workspace, place)):
+            raise AccessDenied("no channel names this place")
+        if reason := refusal_reason(workspace, location, speaker_of(workspace, place, author)):
+            raise AccessDenied(reason)
+        agents = (*(task.lineage if task else ()), agent)
+        if agents[0] not in workspace.manifest.agents or not set(agents) <= workspace.charters.keys():
+            raise AccessDenied("an agent of this task is no longer in the workspace")
+        return location
+
+    def admit_to(self, task: Task, author: Author) -> Location:
+        """As `admit`, for going on with a task, which must still be in the space where it began."""
+        location = self.admit(task.place, author, task)
+        if location.folder != task.folder:
+            raise AccessDenied("this place has moved to another space since the conversation began")
+        return location
+
+    async def own_access(self, place: Place, author: Author, task: Task | None = None) -> Access:
+        """Return one person's access for what they do themselves, with no model and nobody else's words."""
+        while True:
+            folder = self.admit(place, author, task).folder
+            access = self.resolve(place, author, task, (), await self._instructions(folder))
+            if access.location.folder == folder:  # Else a reload has moved the place meanwhile.
+                return access
+
+    async def turn_access(self, task: Task, author: Author) -> Access:
+        """Return a turn's access, narrowed by everyone whose words the task holds."""
+        instructions = await self._instructions(task.folder)
+        self.admit_to(task, author)
+        return self.resolve(task.place, author, task, task.contributors, instructions)
+
+    def resolve(
+        self, place: Place, author: Author, task: Task | None, others: tuple[Author, ...], instructions: str
+    ) -> Access:
+        """Layer an access, given who else has had a say and the space's own instructions."""
+        workspace, agent = self.workspace, self.agent_of(task)
+        location, speaker = self.admit(place, author, task), speaker_of(workspace, place, author)
+        lineage = task.lineage if task else ()
+        config = layering.brief(
+            workspace,
+            agent=agent,
+            fallback_profile=self.selection.fallback_profile,
+            location=location,
+            speaker=speaker,
+            contributors=[speaker_of(workspace, place, other) for other in others],
+            space_instructions=instructions,
+            lineage=lineage,
+        )
+        payer = lineage[0] if lineage else agent
+        return Access(speaker, location, agent, payer, config, task.id if task else None)
+
+    async def _instructions(self, folder: str) -> str:
+        return await asyncio.to_thread(read_instructions, self.workspace.root / SPACES / folder)
+
+
+def participant(speaker: Speaker) -> Participant:
+    return Participant(speaker.id, speaker.name, speaker.person)

@@ -1,0 +1,66 @@
+"""What a running turn's tools and type are given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from bot.domain.connector import Connector
+from bot.domain.secrets import Secrets
+from bot.domain.signals import BotId, Place
+from bot.policy.model import Speaker
+from bot.policy.walls import Walls
+from bot.store.database import Database, Tx
+from bot.tasks.attempt import TurnAttempt
+from bot.tasks.core import Tasks
+from bot.turns.access import Access, AccessResolver
+from bot.turns.space_notes import SpaceNotes
+from bot.workspace import Workspace
+from bot.workspace.model import SPACES
+
+
+class Timers(Protocol):
+    """The queue's clock."""
+
+    def set_alarm(self, tx: Tx, bot: BotId, alarm: str, at: datetime) -> None:
+        """Have an `Alarm` row looked at then, if and only if this transaction commits."""
+
+
+@dataclass(frozen=True)
+class TurnContext:
+    """One attempt at a turn, its access, and what it may reach. Of the platforms, that is only its own."""
+
+    attempt: TurnAttempt
+    access: Access
+    resolver: AccessResolver
+    db: Database
+    tasks: Tasks
+    timers: Timers
+    notes: SpaceNotes
+    connector: Connector
+    environ: Mapping[str, str]
+    secrets: Secrets
+    secret_files: tuple[Path, ...]
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.resolver.workspace
+
+    @property
+    def speaker(self) -> Speaker:
+        """Whoever the turn answers."""
+        return self.access.speaker
+
+    @property
+    def place(self) -> Place:
+        return self.attempt.task.place
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the turn's space."""
+        return self.workspace.root / SPACES / self.attempt.task.folder
+
+    def walls(self) -> Walls:
+        """Return what the turn may read and write. This follows links on the disk, so call it on a thread."""
+        return Walls.of(self.access.config, self.secret_files)
