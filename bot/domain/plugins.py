@@ -6,7 +6,7 @@ string, or imported inside the function that needs it.
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from importlib import import_module
 from typing import Any, Literal, TypeVar, cast
@@ -73,11 +73,11 @@ class PlatformContext:
     settings: Any
     """The platform's section of the manifest, as an instance of its `PlatformSpec.settings`."""
     environ: Mapping[str, str]
-    places: Mapping[str, str]
+    places: Mapping[str, str] = field(default_factory=dict)
     """Each place that a served channel lists, `dm` and "*" included, with that channel's name."""
-    external: frozenset[str]
+    external: frozenset[str] = frozenset()
     """The channels that set `external: true`."""
-    commands: Sequence[ChatCommand]
+    commands: Sequence[ChatCommand] = ()
 
 
 @dataclass(frozen=True)

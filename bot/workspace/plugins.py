@@ -51,7 +51,7 @@ def _load(name: str, extensions: Extensions) -> Plugin:
         raise StationError(f"{name!r} is built in, and needs no plugin. Take it out of this list.")
     if not found:
         install = f"Install its package for {sys.executable}, or take it out of this list."
-        raise StationError(f"The plugin {name!r} is not installed. {suggest(name, offered.names, install)}")
+        raise StationError(f"There is no plugin {name!r} installed. {suggest(name, offered.names, install)}")
     if len(found) > 1:
         packages = " and ".join(sorted(each.dist.name if each.dist else each.value for each in found))
         raise StationError(f"The packages {packages} each offer a plugin {name!r}. Keep one installed.")
