@@ -1,4 +1,4 @@
-"""`openstation check`."""
+"""`openstation check`: reports every problem in a workspace."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`openstation connect slack` and `openstation connect discord`."""
+"""`openstation connect`: sets up Slack or Discord."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,4 +1,4 @@
-"""`openstation dev`."""
+"""`openstation dev`: talks to an agent in the terminal."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""`openstation doctor`."""
+"""`openstation doctor`: checks all that a station needs."""
 
 from dataclasses import asdict
 from itertools import groupby

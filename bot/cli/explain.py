@@ -1,4 +1,4 @@
-"""`openstation explain`."""
+"""`openstation explain`: shows what a speaker gets, or who gains what since a revision."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`openstation notes ...`."""
+"""`openstation notes`: the commands that read and change a space's notes."""
 
 import getpass
 import sys

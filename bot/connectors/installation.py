@@ -1,4 +1,4 @@
-"""What a platform says of a bot's installation. Asking takes no events from a running station."""
+"""Describes a bot's installation, for `connect` and `doctor`. Asking takes no events from a station."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

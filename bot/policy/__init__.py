@@ -1,1 +1,1 @@
-"""Who is answered, by which agent, and with what authority: pure functions of a loaded workspace."""
+"""Decides who is answered, by which agent and with what authority, in pure functions of a workspace."""

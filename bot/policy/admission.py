@@ -1,4 +1,4 @@
-"""Who someone is, whether they are admitted, and whether they are talking to the bot at all."""
+"""Decides who someone is, whether they are admitted, and whether they are talking to the bot at all."""
 
 from collections.abc import Mapping, Set
 

@@ -1,4 +1,4 @@
-"""Settings files as values that can be gated and combined. Claude Code alone enforces the result."""
+"""Turns settings files into values that can be gated and combined. Claude Code enforces the result."""
 
 import os
 import re

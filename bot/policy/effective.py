@@ -1,4 +1,4 @@
-"""The settings that Claude Code is given: a turn's authority, cut down to fit inside its walls."""
+"""Builds the settings that Claude Code is given: a turn's authority, cut down to fit inside its walls."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Everything that one turn runs under, resolved from its agent, its place and who has spoken."""
+"""Resolves all that one turn runs under, from its agent, its place and who has spoken."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

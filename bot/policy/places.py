@@ -1,4 +1,4 @@
-"""From a place on a platform to its channel, its folder and the other spaces that it may read."""
+"""Maps a place on a platform to its channel, its folder and the other spaces that it may read."""
 
 from collections.abc import Collection, Mapping
 from hashlib import sha256

@@ -1,4 +1,4 @@
-"""Which agent answers: chosen once at start-up, or for each new task under `--route`."""
+"""Chooses which agent answers: once at start-up, or for each new task under `--route`."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass

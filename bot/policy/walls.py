@@ -1,4 +1,4 @@
-"""Which files a turn may touch, whatever its settings allow."""
+"""Decides which files a turn may touch, whatever its settings allow."""
 
 import os
 import re
@@ -19,7 +19,10 @@ _WRITERS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook
 
 @dataclass(frozen=True)
 class Walls:
-    """Every path here has its links resolved, and so has every path that is checked against them."""
+    """The paths that bound one turn.
+
+    Each has its links resolved, and so has every path that is checked against them.
+    """
 
     space: Path
     directories: tuple[Path, ...]  # Writable, like the space.

@@ -1,4 +1,4 @@
-"""Access as a set of small facts, so that two versions of it can be compared."""
+"""Describes access as a set of small facts, so that two versions of it can be compared."""
 
 import json
 from collections.abc import Iterator, Mapping

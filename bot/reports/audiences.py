@@ -1,4 +1,4 @@
-"""Everyone whom either of two versions of a workspace knows: roles, platform groups, people and bots."""
+"""Lists everyone whom either of two versions of a workspace knows: roles, groups, people and bots."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Who gains or loses what between two versions of a workspace, found by asking policy about each."""
+"""Finds who gains or loses what between two versions of a workspace, by asking policy about each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""What one speaker gets in one channel, and the line that decided each part."""
+"""Explains what one speaker gets in one channel, and which line decided each part."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field

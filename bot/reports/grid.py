@@ -1,4 +1,4 @@
-"""Who may do what where, for every role and person in every channel that a process serves."""
+"""Tabulates who may do what, for every role and person in every channel that a process serves."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

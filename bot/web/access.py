@@ -1,4 +1,4 @@
-"""Who is let in: whoever shows the token, or a cookie that was given for it."""
+"""Guards the web port: it lets in whoever shows the token, or a cookie that was given for it."""
 
 import hmac
 import logging

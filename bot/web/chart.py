@@ -31,6 +31,8 @@ class Bar:
 
 
 class Chart:
+    """The spend chart, ready for its template."""
+
     def __init__(self, history: History) -> None:
         self._days = history.days
         self._named = [spender.name for spender in history.spenders[:COLOURS]]

@@ -1,4 +1,4 @@
-"""How the console's templates write times, money and other people's text."""
+"""Template filters that write times, money and other people's text."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta

@@ -13,6 +13,8 @@ PATIENCE_SECONDS = 2.0
 
 
 class Health:
+    """Probes the connectors and the database, for `/healthz` and `/metrics`."""
+
     def __init__(self, live: Running) -> None:
         self._live = live
         self._probe: asyncio.Task[bool] | None = None

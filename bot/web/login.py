@@ -1,4 +1,4 @@
-"""A browser's way in. It trades the token for a cookie, and is sent on to an address without the token."""
+"""Signs a browser in: it trades the token for a cookie, and is sent to an address without the token."""
 
 import re
 from urllib.parse import parse_qsl

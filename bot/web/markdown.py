@@ -1,4 +1,4 @@
-"""A note's Markdown as HTML that can do nothing: its own HTML stays text, and no image is fetched."""
+"""Renders a note's Markdown as inert HTML: its own HTML stays text, and no image is fetched."""
 
 from collections.abc import Callable, Iterator
 from html import escape

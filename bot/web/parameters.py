@@ -1,4 +1,4 @@
-"""Reading an address. What is out of bounds is refused with what would do."""
+"""Reads a request's query parameters, and refuses a bad one by saying what would do."""
 
 from collections.abc import Collection
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Values into JSON and pages. Every string passes through here, and loses any known secret on the way."""
+"""Renders values as JSON and pages. Every string passes through here, and loses any known secret."""
 
 import asyncio
 from collections.abc import Mapping

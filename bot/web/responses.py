@@ -1,4 +1,4 @@
-"""What every response has in common: strict headers, and errors in a form that the caller can read."""
+"""Gives every response strict headers, and every error a form that the caller can read."""
 
 from aiohttp import web
 from aiohttp.typedefs import Handler

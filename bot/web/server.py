@@ -1,4 +1,4 @@
-"""Every route, and the port that serves them."""
+"""Lists every route, and serves them on the web port."""
 
 import errno
 import logging

@@ -1,4 +1,4 @@
-"""The running station, as handlers read it."""
+"""Gives request handlers their access to the running station."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,11 +16,15 @@ PATIENCE_SECONDS = 5.0  # Half of Prometheus's default timeout for a scrape.
 
 
 class DatabaseAway(web.HTTPServiceUnavailable):
+    """The response to a request that the database did not answer in time."""
+
     def __init__(self) -> None:
         super().__init__(text="The database does not answer. The station's log says why.")
 
 
 class Source:
+    """The running station and its database, as request handlers read them."""
+
     def __init__(self, station: Station) -> None:
         self.station = station
         self._reading = asyncio.Lock()

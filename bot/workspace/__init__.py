@@ -1,4 +1,4 @@
-"""Files on disk in; one frozen `Workspace`, or every problem with them, out."""
+"""Loads a workspace's files into one frozen `Workspace`, or reports every problem with them."""
 
 from bot.workspace.environment import read_environment
 from bot.workspace.instructions import read_instructions

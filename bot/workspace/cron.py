@@ -1,4 +1,4 @@
-"""Five-field cron, on the wall clock of a time zone."""
+"""Finds the next tick of a five-field cron schedule, on the wall clock of a time zone."""
 
 from datetime import UTC, datetime, timezone
 from zoneinfo import ZoneInfo

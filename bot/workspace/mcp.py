@@ -1,4 +1,4 @@
-"""MCP servers, from `.mcp.json` or a charter."""
+"""Parses and checks the MCP servers of `.mcp.json` or a charter."""
 
 from typing import Any
 

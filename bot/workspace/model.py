@@ -76,7 +76,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Orders:
-    """A daemon's `DAEMON.md`."""
+    """A daemon's `DAEMON.md`: what starts it, and what it is to do."""
 
     id: str
     file: str

@@ -1,4 +1,4 @@
-"""Permission rules and tool names that can never match. Claude Code passes over them in silence."""
+"""Finds permission rules and tool names that can never match, which Claude Code ignores in silence."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Settings files and gates."""
+"""Parses and checks Claude Code settings files and gates."""
 
 from bot.workspace.documents import Document, dotted
 from bot.workspace.json_files import parse_json

@@ -1,4 +1,4 @@
-"""Did you mean."""
+"""Finds the nearest known name, for the "Did you mean" in an error."""
 
 import difflib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The edits that serve some places and make someone an admin. They add to what is there."""
+"""Makes the edits that serve some places and make someone an admin. They add to what is there."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Why a message may have left no receipt: the likeliest cause that the records allow."""
+"""Explains why a message left no receipt, by the likeliest cause that the records allow."""
 
 from datetime import timedelta
 

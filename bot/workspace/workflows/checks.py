@@ -1,4 +1,4 @@
-"""All that can be known to be wrong with a workflow before it runs."""
+"""Finds all that can be known to be wrong with a workflow before it runs."""
 
 from collections.abc import Collection, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter

@@ -38,6 +38,8 @@ class Waves(Strict):
 
 
 class Step(Strict):
+    """One step of a workflow: an agent's task or a command."""
+
     id: Id
     needs: Names = ()
     when: Template | None = None
@@ -75,7 +77,7 @@ class Slot(Step):
 
 
 class WorkflowFile(Strict):
-    """Its lists are keyed by position, so that a faulty item leaves the others their lines."""
+    """A workflow as written. Its lists are keyed by position, so a bad item leaves others their lines."""
 
     description: Text | None = None
     strict: Flag | None = None
@@ -85,6 +87,8 @@ class WorkflowFile(Strict):
 
 
 class Workflow(Strict):
+    """A workflow that is ready to run, with all that it extends filled in."""
+
     name: str
     description: str
     strict: bool  # It passes only if every step ran and passed.

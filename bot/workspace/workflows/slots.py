@@ -1,4 +1,4 @@
-"""A workflow in the making: the steps that it extends, then its own, then its slots."""
+"""Assembles a workflow from the steps that it extends, then its own, then its slots."""
 
 from dataclasses import dataclass, field
 
@@ -9,6 +9,8 @@ from bot.workspace.workflows.model import Slot, Step
 
 @dataclass
 class Assembly:
+    """A workflow's steps while they are being put together."""
+
     document: Document
     steps: dict[str, Step] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)

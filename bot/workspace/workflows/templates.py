@@ -1,4 +1,4 @@
-"""A small part of Jinja, in its sandbox.
+"""Checks and renders a workflow's templates, which are a small part of Jinja in its sandbox.
 
 An agent may have written the template, and it is rendered inside the station. So nothing here can call
 or multiply, a draft cannot loop, and a value is only ever plain JSON data, which is never rendered again.
