@@ -50,18 +50,25 @@ async def keep_current(station: Station, env_file: Path | None = None) -> None:
     at_start = station.workspace
     env_files = [str(at_start.root / ".env"), *([str(env_file)] if env_file else [])]
     loop, stopped = asyncio.get_running_loop(), threading.Event()
-    saves: asyncio.Queue[_Saved] = asyncio.Queue()
+    saves: asyncio.Queue[_Saved | Exception] = asyncio.Queue()
 
     def poll() -> None:
-        for saved in _poll(lambda: _watched(station.workspace), env_files, stopped):
-            loop.call_soon_threadsafe(saves.put_nowait, saved)
+        try:
+            for saved in _poll(lambda: _watched(station.workspace), env_files, stopped):
+                loop.call_soon_threadsafe(saves.put_nowait, saved)
+        except Exception as error:  # Or the station would go on serving, and never reload again.
+            if not stopped.is_set():
+                loop.call_soon_threadsafe(saves.put_nowait, error)
 
     # A thread of its own, which wakes the loop only for a change: a hand-over for each look would cost more
     # than the look. It is a daemon, so that a volume that hangs cannot hold up the shutdown.
     threading.Thread(target=poll, name="reload", daemon=True).start()
     try:
         while True:
-            if await saves.get() == "secrets":
+            saved = await saves.get()
+            if isinstance(saved, Exception):
+                raise saved
+            if saved == "secrets":
                 log.warning("The secrets have changed. That needs a restart.")
             else:
                 await _reload(station, at_start)
@@ -78,8 +85,6 @@ def _poll(
     previous: Stamps = {}
     while not stopped.wait(POLL_SECONDS):
         current, current_secrets = _stamps(watched()), _stamps(env_files)
-        if stopped.is_set():  # The loop may have closed during a slow look.
-            return
         # Only files that have come to rest: half of a manifest may well load, and mean something else.
         if current == previous and current != loaded:
             loaded = current

@@ -1,6 +1,7 @@
 """Finds and imports the installed plugins that the manifest's `plugins` names."""
 
 import sys
+from importlib.metadata import entry_points
 from typing import Any
 
 from pydantic import ConfigDict
@@ -43,8 +44,6 @@ def read_plugins(document: Document, written: Any) -> Extensions:
 
 
 def _load(name: str, extensions: Extensions) -> Plugin:
-    from importlib.metadata import entry_points  # Slow to import, and most workspaces have no plugin.
-
     offered = entry_points(group=GROUP)
     found = list(offered.select(name=name))
     if not found and name in BUILT_IN.platforms:

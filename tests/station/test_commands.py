@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.domain.commands import COMMANDS
+from bot.workspace.extensions import BUILT_IN
 from tests.station.harness import on_both
 
 
@@ -17,7 +17,7 @@ async def test_commands_work_without_the_model(station, claude):
     filed, found, help, whoami, status, stop = thread.replies
     assert "okf/issues/we-launch-on-friday.md" in filed
     assert "We launch on Friday" in found
-    assert all(f"!{command.name}" in help for command in COMMANDS)
+    assert all(f"!{name}" in help for name in BUILT_IN.commands)
     assert station.maya.id in whoami
     assert "member.json" in whoami
     assert (status, stop) == ("There is no conversation here yet.", "Nothing is running here.")

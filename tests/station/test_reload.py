@@ -1,8 +1,13 @@
 """Saving a file while the station serves."""
 
+import threading
+from types import SimpleNamespace
+
 import pytest
 
+from bot.app import reload
 from bot.app.reload import keep_current
+from bot.workspace import load
 from tests.support import until
 
 
@@ -57,3 +62,14 @@ async def test_what_needs_a_restart_says_so(station, caplog):
 
     station.write(".env", "ANTHROPIC_MODEL=haiku")
     await until(lambda: "The secrets have changed. That needs a restart." in caplog.text)
+
+
+async def test_the_files_are_polled_off_the_event_loop_and_a_failure_there_is_raised(station, monkeypatch):
+    def fail(files):
+        raise ValueError(threading.current_thread().name)
+
+    await station.stop()
+    monkeypatch.setattr(reload, "_stamps", fail)
+
+    with pytest.raises(ValueError, match=r"^reload$"):
+        await keep_current(SimpleNamespace(workspace=load(station.root)))
