@@ -57,9 +57,9 @@ async def _take_seat(
             await live.presence.speak_for(bot, agent, alone=True)
             break
     await live.station.db.write(_ask_again, bot)
-    connector = TerminalConnector(
-        bot, channel, author, screen, partial(_settled, live.station.db, bot, waits_for)
-    )
+    settled = partial(_settled, live.station.db, bot, waits_for)
+    commands = live.station.workspace.extensions.commands.values()
+    connector = TerminalConnector(bot, channel, author, screen, settled, commands)
     live.connectors.append(connector)
     return connector
 

@@ -54,7 +54,9 @@ class Keyboard:
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             from bot.connectors.terminal.interactive import InteractiveScreen
 
-            return InteractiveScreen(self.author.name, self.setup.workspace.root / STATE / "repl-history")
+            workspace = self.setup.workspace
+            history = workspace.root / STATE / "repl-history"
+            return InteractiveScreen(self.author.name, history, workspace.extensions.commands.values())
         from bot.connectors.terminal.pipe import PipeScreen
 
         return PipeScreen(sys.stderr if as_json else sys.stdout)

@@ -12,6 +12,8 @@ from bot.domain.text import one_line
 
 if TYPE_CHECKING:
     from bot.reports.why import Story
+    from bot.reports.why.links import Link
+    from bot.workspace.extensions import Extensions
 
 app = typer.Typer()
 
@@ -29,7 +31,7 @@ def why(
     """Tell what became of a message, or of the latest ones that got no answer."""
     from bot.reports import why as report
     from bot.reports.recorded import recorded
-    from bot.reports.why.links import parse
+    from bot.workspace.extensions import BUILT_IN
     from bot.workspace.loader import survey
 
     if link is not None and sender:
@@ -37,11 +39,12 @@ def why(
             "A link has only one sender. Leave one of the two out.", param_hint="--sender"
         )
     try:
-        wanted = None if link is None else parse(link)
-    except StationError as error:
-        raise typer.BadParameter(str(error), param_hint="LINK") from None
-    root = workspace_root(context)
+        root = workspace_root(context)
+    except StationError:
+        _parse(link, BUILT_IN)  # Misuse is reported first, also outside a workspace.
+        raise
     workspace = survey(root).workspace  # A station outlives a bad save, and so must its diagnosis.
+    wanted = _parse(link, workspace.extensions)
     if wanted:
         stories = recorded(root, lambda tx: report.stories_of(tx, workspace, wanted))
         stories = stories or [report.never_received(None, workspace, wanted)]
@@ -53,6 +56,15 @@ def why(
         print("\n\n".join(map(_told, stories)))
     else:
         print("No unanswered message is on record. For one that never arrived, give its link.")
+
+
+def _parse(link: str | None, extensions: "Extensions") -> "Link | None":
+    from bot.reports.why.links import parse
+
+    try:
+        return None if link is None else parse(link, extensions)
+    except StationError as error:
+        raise typer.BadParameter(str(error), param_hint="LINK") from None
 
 
 def _told(story: "Story") -> str:

@@ -37,7 +37,7 @@ def tool_fault(workspace: Workspace, tool: str) -> str | None:
         known = [f"{_DELEGATE}task_to_{agent}" for agent in workspace.manifest.agents]
         return None if tool in known else _unknown("tool", tool, known, f"Name an agent in {MANIFEST}.")
     if not tool.startswith("mcp__") or tool.startswith(STATION):
-        return rule_fault(tool, allows=False)
+        return rule_fault(tool, allows=False, plugin_tools=workspace.extensions.plugin_tools)
     if server_of(workspace, tool):
         return None
     return _unknown("MCP server", tool.split("__")[1], [*_servers(workspace), "station"], f"Add it to {MCP}.")

@@ -175,3 +175,9 @@ async def test_removing_and_uninstalling_a_plugin_is_a_loss(folder, commit):
     changes = (await report(folder, "explain", "--diff", "HEAD", "--check"))["changes"]
 
     assert "the workspace loses the plugin irc" in [each["text"] for each in changes]
+
+
+async def test_why_takes_its_links(board, folder):
+    [story] = await report(folder, "why", "board://lobby/1")
+
+    assert story["reason"] == "No station has signed in to board with this database."

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from bot.domain.errors import StationError
+from bot.scenarios.names import tool_fault
 from bot.workspace import Workspace
 from tests.support import clean_env, openstation
 from tests.workspace.folder import AGENTS, CHARTER, GATE, MANIFEST, PEOPLE, PROFILE, SETTINGS
@@ -219,3 +220,10 @@ def test_declarations_load_without_any_slow_library(folder, tmp_path, first):
 
     slow = {"aiohttp", "sqlalchemy", "discord", "slack_sdk", "claude_agent_sdk", "markdown_it", "pytest"}
     assert slow.intersection(done.stdout.split()) == set()
+
+
+def test_a_scenario_may_name_a_plugins_tool(site, folder):
+    site.add("dice", DICE)
+    folder.write(MANIFEST, AGENTS + "plugins: [dice]")
+
+    assert tool_fault(folder.load(), "mcp__station__roll_dice") is None
