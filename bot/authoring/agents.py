@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from bot.authoring.changes import Refused, apply, exclusively
+from bot.authoring.changes import ChangeRefused, apply, exclusively
 from bot.authoring.charter_text import blank_charter, converted_charter
 from bot.authoring.copies import sidecar
 from bot.authoring.init import template_files
@@ -33,23 +33,27 @@ def add_agent(
     root: Path, name: str, *, channels: Sequence[str] = (), default: bool = False, source: Path | None = None
 ) -> Outcome:
     if not re.fullmatch(r"[a-z][a-z0-9-]{0,63}", name):
-        raise Refused(f"{name!r} cannot name an agent. Use a-z, 0-9 and hyphens, starting with a letter.")
+        raise ChangeRefused(
+            f"{name!r} cannot name an agent. Use a-z, 0-9 and hyphens, starting with a letter."
+        )
     for channel in channels:
         if not NAME.fullmatch(channel):
-            raise Refused(f"{channel!r} cannot name a channel. {NAME_RULE}")
+            raise ChangeRefused(f"{channel!r} cannot name a channel. {NAME_RULE}")
     with exclusively(root):
         before = survey(root)
         manifest = _manifest_text(before)
         settings = f"{SETTINGS}/{name}.json"
         if (MANIFEST, f"agents.{name}") in before.workspace.lines:
-            raise Refused(f"There is already an agent {name!r}. Change it with `agents edit {name}`.")
+            raise ChangeRefused(f"There is already an agent {name!r}. Change it with `agents edit {name}`.")
         if (root / SKILLS / name).exists():
-            raise Refused(f"A skill is already named {name!r}. Choose another name.")
+            raise ChangeRefused(f"A skill is already named {name!r}. Choose another name.")
         if os.path.lexists(root / settings):  # To adopt it would hand out whatever it allows.
-            raise Refused(f"{settings} already exists. Move it away, or choose another name.")
+            raise ChangeRefused(f"{settings} already exists. Move it away, or choose another name.")
         existing = _charter_file(before, name)
         if source and existing and real(source) != real(root / existing):
-            raise Refused(f"{existing} is already the charter of {name!r}. To use it, leave out --from.")
+            raise ChangeRefused(
+                f"{existing} is already the charter of {name!r}. To use it, leave out --from."
+            )
 
         changes = {settings: template_files()[f"{SETTINGS}/member.json"]}
         if source or not existing:
@@ -86,7 +90,7 @@ def remove_agent(root: Path, name: str) -> Outcome:
             changes |= {kept: (root / file).read_bytes(), file: None}
             steps.append(f"moved {file} to {kept}")
         if not changes:
-            raise Refused(f"{name!r} is the charter of an agent with another name. Remove that agent.")
+            raise ChangeRefused(f"{name!r} is the charter of an agent with another name. Remove that agent.")
         return Outcome(steps, apply(root, changes, tolerated=before.errors))
 
 
@@ -99,12 +103,14 @@ def edit_agent(root: Path, name: str, editor: str) -> Outcome:
     status, edited = _run_editor(editor, Path(file).name, original)
     try:
         if status:
-            raise Refused(f"The editor ({editor}) ended with status {status}. Check $VISUAL and $EDITOR.")
+            raise ChangeRefused(
+                f"The editor ({editor}) ended with status {status}. Check $VISUAL and $EDITOR."
+            )
         if edited == original:
             return Outcome([f"{file} is unchanged"], before.problems)
         with exclusively(root):
             if _read(root, file) != original:
-                raise Refused(f"{file} was changed by something else meanwhile.")
+                raise ChangeRefused(f"{file} was changed by something else meanwhile.")
             elsewhere = [error for error in before.errors if error.file != file]
             problems = apply(root, {file: edited}, tolerated=elsewhere)
     except StationError as error:
@@ -131,7 +137,7 @@ def _rescue(content: bytes) -> str:
 
 def _manifest_text(found: Survey) -> ManifestText:
     if unreadable := [error for error in found.errors if error.file == MANIFEST and not error.key]:
-        raise Refused("\n".join(map(str, unreadable)))
+        raise ChangeRefused("\n".join(map(str, unreadable)))
     return ManifestText(_read(found.workspace.root, MANIFEST))
 
 
@@ -139,7 +145,7 @@ def _read(root: Path, file: str) -> bytes:
     try:
         return read_bytes(root / file)
     except Unreadable as error:
-        raise Refused(f"{file}: {error}") from error
+        raise ChangeRefused(f"{file}: {error}") from error
 
 
 def _charter_file(found: Survey, name: str) -> str | None:

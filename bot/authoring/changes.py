@@ -15,7 +15,7 @@ from bot.workspace.text import real
 Changes = Mapping[str, bytes | None]  # By path in the workspace, in the order of writing. None removes.
 
 
-class Refused(StationError):
+class ChangeRefused(StationError):
     def __init__(self, reason: str) -> None:
         super().__init__(f"{reason}\nNothing was changed.")
 
@@ -37,7 +37,7 @@ def apply(root: Path, changes: Changes, *, tolerated: Collection[Problem] = ()) 
     after = survey(root, changes)
     known = {(problem.file, problem.key) for problem in tolerated}
     if errors := [error for error in after.errors if (error.file, error.key) not in known]:
-        raise Refused("\n".join(["The workspace would not load:", *map(str, errors)]))
+        raise ChangeRefused("\n".join(["The workspace would not load:", *map(str, errors)]))
     done: dict[Path, bytes | None] = {}
     try:
         for file, content in changes.items():
@@ -49,7 +49,7 @@ def apply(root: Path, changes: Changes, *, tolerated: Collection[Problem] = ()) 
         for path, previous in reversed(done.items()):
             _put(path, previous)
         if isinstance(error, OSError):
-            raise Refused(f"Cannot write {file}: {error.strerror}.") from error
+            raise ChangeRefused(f"Cannot write {file}: {error.strerror}.") from error
         raise
     return list(after.problems)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.authoring.changes import Refused, exclusively
+from bot.authoring.changes import ChangeRefused, exclusively
 from bot.authoring.copies import Copied, Copier
 from bot.domain.text import printable
 from bot.roster import PACKAGED_CHARTERS
@@ -80,7 +80,7 @@ def _read_originals(root: Path, names: Sequence[str] | None, folder: Path, fix: 
             if charter:
                 originals.append(Original(name, charter.name, document.text))
     if faults:
-        raise Refused(printable("\n".join(faults)))
+        raise ChangeRefused(printable("\n".join(faults)))
     return originals
 
 
@@ -88,8 +88,8 @@ def _charters_in(folder: Path, fix: str) -> list[str]:
     try:
         paths = [path for path in folder.iterdir() if path.suffix == ".md" and not path.is_dir()]
     except OSError as error:
-        raise Refused(f"Cannot read charters from {folder}: {error.strerror}. {fix}") from error
+        raise ChangeRefused(f"Cannot read charters from {folder}: {error.strerror}. {fix}") from error
     if names := sorted(it.stem for it in paths if it.name[0] != "." and it.stem.lower() != "readme"):
         return names
     nested = f" Did you mean {folder / 'agents'}?" if os.path.lexists(folder / "agents") else ""
-    raise Refused(f"There are no charters directly in {folder}. {fix}{nested}")
+    raise ChangeRefused(f"There are no charters directly in {folder}. {fix}{nested}")

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from bot.authoring.changes import Refused
+from bot.authoring.changes import ChangeRefused
 from bot.workspace.text import encoding_of
 from bot.workspace.yaml_files import Loader
 
@@ -45,7 +45,7 @@ class YamlText:
             after, before = (yaml.load(text, Loader) for text in (data.decode(self._encoding), self._text))
             if after == _with(before, path, value):
                 return data
-        raise Refused(
+        raise ChangeRefused(
             f"{self._file}: {'.'.join(path)} cannot be set without changing something else, as happens "
             f"with an anchor or an alias. Set it by hand to {_inline(value)}, and try again."
         )

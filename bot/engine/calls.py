@@ -1,4 +1,4 @@
-"""The tool calls of one turn, each followed from first sight to its fate."""
+"""The tool calls of one turn, each followed from first sight to its result."""
 
 import logging
 from collections.abc import Mapping
@@ -37,29 +37,32 @@ class Calls:
             log.warning("A call of %s could not be checked against the walls: %r", tool, error)
             reason = "This call could not be checked, so it did not run."
         if reason:
-            self.expect(id, CallResult.WALLED)
+            self.on_error(id, CallResult.WALLED)
         return reason
 
-    def expect(self, id: str, fate: CallResult) -> None:
+    def on_error(self, id: str, result: CallResult) -> None:
+        """Record what it would mean if this call now ended in an error."""
         if id in self._open:
-            self._open[id] = fate
+            self._open[id] = result
 
     async def finish(self, result: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
         """Report a `tool_result` block. `notes` is what Claude Code says of how the call was decided."""
         id = result["tool_use_id"]
-        if id in self._open:
-            fate = self._fate_of_error(self._seen[id], notes) if result.get("is_error") else CallResult.RAN
-            del self._open[id]
-            await self._host.called(self._seen[id], fate, _text(result.get("content", "")))
+        if id not in self._open:
+            return
+        call = self._seen[id]
+        call_result = self._meaning_of_error(call, notes) if result.get("is_error") else CallResult.RAN
+        del self._open[id]
+        await self._host.called(call, call_result, _text(result.get("content", "")))
 
     async def abandon(self) -> None:
         """Report the calls that the turn's end left without a result."""
         while self._open:
             id = next(iter(self._open))
-            fate = self._open.pop(id) or CallResult.DENIED
-            await self._host.called(self._seen[id], fate, "The turn ended before this call did.")
+            result = self._open.pop(id) or CallResult.DENIED
+            await self._host.called(self._seen[id], result, "The turn ended before this call did.")
 
-    def _fate_of_error(self, call: Call, notes: Mapping[str, Any]) -> CallResult:
+    def _meaning_of_error(self, call: Call, notes: Mapping[str, Any]) -> CallResult:
         decision = notes.get("permission_decision", {}).get("decision")
         expected = self._open[call.id]
         if expected in (CallResult.WALLED, CallResult.DENIED):

@@ -8,7 +8,7 @@ from bot.engine.pipe import Frame
 _SPOILED = re.compile(r"messages\.\d+|prompt is too long|No conversation found", re.IGNORECASE)
 
 
-class Halt(Exception):
+class CannotStart(Exception):
     """A turn cannot start."""
 
     def __init__(self, ending: Ending, cause: str) -> None:

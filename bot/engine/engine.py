@@ -13,11 +13,11 @@ from pathlib import Path
 
 from bot.engine import environment
 from bot.engine.contract import Ending, Host, Outcome, Request, Transcripts
-from bot.engine.endings import Halt
-from bot.engine.kind import Kind
+from bot.engine.endings import CannotStart
 from bot.engine.launch import Machine
 from bot.engine.pool import Pool
 from bot.engine.process import Process
+from bot.engine.process_key import ProcessKey
 from bot.engine.sandbox import sandbox_fault
 from bot.engine.scratch import TEMPORARY, sweep
 from bot.workspace.manifest import Provider
@@ -52,13 +52,13 @@ class Engine:
 
         try:
             async with _unless_stopped(stop):
-                kind = Kind.of(request, self._machine.secrets)
+                kind = ProcessKey.of(request, self._machine.secrets)
                 process = await self._pool.take(kind, request.bookmark.session if request.bookmark else None)
             if request.keeps_warm and not request.bookmark:
                 self._pool.want_spare(kind)
             return await self._serve(process, request, host, stop)
-        except Halt as halt:
-            return Outcome(halt.ending, cause=str(halt), bookmark=request.bookmark)
+        except CannotStart as refusal:
+            return Outcome(refusal.ending, cause=str(refusal), bookmark=request.bookmark)
         except Exception as error:
             log.exception("Claude Code did not start.")
             return Outcome(Ending.FAILED, cause=f"{type(error).__name__}: {error}", bookmark=request.bookmark)
@@ -90,7 +90,7 @@ async def _unless_stopped(stop: asyncio.Event) -> AsyncIterator[None]:
             limit.reschedule(0)
 
     if stop.is_set():
-        raise Halt(Ending.STOPPED, "")
+        raise CannotStart(Ending.STOPPED, "")
     try:
         async with asyncio.timeout(START_SECONDS) as limit:
             watch = asyncio.create_task(cut_short(limit))
@@ -100,5 +100,7 @@ async def _unless_stopped(stop: asyncio.Event) -> AsyncIterator[None]:
                 watch.cancel()
     except TimeoutError:
         if stop.is_set():
-            raise Halt(Ending.STOPPED, "") from None
-        raise Halt(Ending.FAILED, f"Claude Code was not ready after {START_SECONDS} seconds.") from None
+            raise CannotStart(Ending.STOPPED, "") from None
+        raise CannotStart(
+            Ending.FAILED, f"Claude Code was not ready after {START_SECONDS} seconds."
+        ) from None

@@ -14,7 +14,7 @@ import claude_agent_sdk
 from claude_agent_sdk import AgentDefinition, EffortLevel
 
 from bot.engine import environment
-from bot.engine.kind import Kind
+from bot.engine.process_key import ProcessKey
 from bot.engine.scratch import TEMPORARY, Scratch
 from bot.engine.servers import STATION, outside_servers
 from bot.engine.skills import Skill, with_skills, write_plugin
@@ -53,7 +53,7 @@ class Launch:
     has_outside_servers: bool
 
 
-def prepare(kind: Kind, machine: Machine, scratch: Scratch) -> Launch:
+def prepare(kind: ProcessKey, machine: Machine, scratch: Scratch) -> Launch:
     def file(name: str, text: str) -> Path:
         (scratch.home / name).write_text(text, encoding="utf-8")
         return scratch.home / name

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from bot.engine.contract import Transcripts
-from bot.engine.kind import Kind
 from bot.engine.launch import Machine
 from bot.engine.process import Process
+from bot.engine.process_key import ProcessKey
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 @dataclass(eq=False)
 class _Waiter:
-    kind: Kind
+    kind: ProcessKey
     session: str | None
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -43,21 +43,21 @@ class Pool:
         self._busy: set[Process] = set()
         self._idle: dict[Process, asyncio.TimerHandle] = {}  # Oldest first, each with its expiry.
         self._line: list[_Waiter] = []
-        self._freed: deque[tuple[float, Kind]] = deque(maxlen=64)
-        self._wanted: deque[Kind] = deque(maxlen=MOST_IDLE // 2)  # Kinds that are owed a spare.
+        self._freed: deque[tuple[float, ProcessKey]] = deque(maxlen=64)
+        self._wanted: deque[ProcessKey] = deque(maxlen=MOST_IDLE // 2)  # The keys that are owed a spare.
         self._lull: asyncio.TimerHandle | None = None
         self._stocking: asyncio.Task[None] | None = None
-        self._coming: Kind | None = None  # Of the spare that is being made.
+        self._coming: ProcessKey | None = None  # Of the spare that is being made.
         self._closing: set[asyncio.Task[None]] = set()
         self._is_closed = False
 
-    async def take(self, kind: Kind, session: str | None) -> Process:
+    async def take(self, kind: ProcessKey, session: str | None) -> Process:
         """A process for a stored conversation, or for a new one. `keep` or `discard` must follow."""
         process = (session and await self._kept_for(session, kind)) or await self._wait(kind, session)
         self._await_lull()
         return process
 
-    def want_spare(self, kind: Kind) -> None:
+    def want_spare(self, kind: ProcessKey) -> None:
         """A `SessionStart` hook gets none: by the time of the turn, what it said could be out of date."""
         if kind not in self._wanted and "SessionStart" not in kind.brief.authority.hooks:
             self._wanted.append(kind)
@@ -98,14 +98,14 @@ class Pool:
 
     # Finding a process.
 
-    async def _kept_for(self, session: str, kind: Kind) -> Process | None:
+    async def _kept_for(self, session: str, kind: ProcessKey) -> Process | None:
         if process := self._oldest(lambda process: process.session == session):
             self._claim(process)
             if await self._passes(process, process.can_continue(kind)):
                 return process
         return None
 
-    async def _wait(self, kind: Kind, session: str | None) -> Process:
+    async def _wait(self, kind: ProcessKey, session: str | None) -> Process:
         while True:
             if not (process := await self._stand_in_line(_Waiter(kind, session))):
                 return await self._start(kind, session)
@@ -135,7 +135,7 @@ class Pool:
             self._line.remove(waiter)
             self._wake()
 
-    def _expected(self, kind: Kind) -> int:
+    def _expected(self, kind: ProcessKey) -> int:
         """How many should come free in the time that a start takes, going by how many just did."""
         since = monotonic() - USUAL_START_SECONDS
         is_at_work = any(process.kind == kind for process in self._busy)
@@ -145,7 +145,7 @@ class Pool:
     def _has_free_core(self) -> bool:
         return sum(monotonic() - since < SLOW_START_SECONDS for since in self._starting.values()) < CORES
 
-    async def _start(self, kind: Kind, session: str | None) -> Process:
+    async def _start(self, kind: ProcessKey, session: str | None) -> Process:
         process = Process(kind, self._machine, self._transcripts)
         self._busy.add(process)
         self._starting[process] = monotonic()
@@ -179,10 +179,10 @@ class Pool:
 
     # Idle processes.
 
-    def _spare(self, kind: Kind) -> Process | None:
+    def _spare(self, kind: ProcessKey) -> Process | None:
         return self._oldest(lambda process: process.is_blank and process.kind == kind)
 
-    def _used(self, kind: Kind) -> Process | None:
+    def _used(self, kind: ProcessKey) -> Process | None:
         return self._oldest(lambda process: process.can_forget and process.kind == kind)
 
     def _oldest(self, fits: Callable[[Process], bool]) -> Process | None:
@@ -222,7 +222,7 @@ class Pool:
             finally:
                 self._coming = None
 
-    async def _make_spare(self, kind: Kind) -> Process:
+    async def _make_spare(self, kind: ProcessKey) -> Process:
         """In a full pool the oldest must go anyway, and resetting it is cheaper than a start."""
         if len(self._idle) >= MOST_IDLE and (oldest := next(iter(self._idle))) is self._used(kind):
             self._claim(oldest)

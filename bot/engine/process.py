@@ -19,13 +19,13 @@ from claude_agent_sdk import (
 )
 
 from bot.engine.contract import Ending, Host, Outcome, Request, ToolError, Transcripts
-from bot.engine.endings import Halt
-from bot.engine.kind import Kind
+from bot.engine.endings import CannotStart
 from bot.engine.launch import Launch, Machine, prepare
 from bot.engine.pipe import Frame, Pipe
+from bot.engine.process_key import ProcessKey
 from bot.engine.scratch import Scratch
 from bot.engine.servers import STATION, station_server, tool_name
-from bot.engine.transcripts import Mirror
+from bot.engine.transcripts import TranscriptSync
 from bot.engine.turn import Turn, total_spent
 from bot.policy.effective import offers
 
@@ -42,7 +42,7 @@ _FORGETTABLE = re.compile(rf"Read|Glob|Grep|Edit|Write|Skill|mcp__{STATION}__.+"
 
 
 class Process:
-    def __init__(self, kind: Kind, machine: Machine, transcripts: Transcripts) -> None:
+    def __init__(self, kind: ProcessKey, machine: Machine, transcripts: Transcripts) -> None:
         self.kind = kind
         self.is_blank = True  # Whether it holds no conversation.
         self._machine, self._transcripts = machine, transcripts
@@ -58,7 +58,7 @@ class Process:
 
     @property
     def session(self) -> str:
-        return self._mirror.session
+        return self._transcript.session
 
     @property
     def can_wait(self) -> bool:
@@ -77,10 +77,10 @@ class Process:
         """Get ready for a new conversation, or for a stored one. `close` must follow, even if this raises."""
         kind, id = self.kind, session or str(uuid.uuid4())
         scratch = self._scratch = Scratch(self._machine.state)
-        self._mirror = Mirror(self._transcripts, scratch, id)
+        self._transcript = TranscriptSync(self._transcripts, scratch, id)
         launch = self._launch = prepare(kind, self._machine, scratch)
-        if session and not await self._mirror.restore(kind.walls.space):
-            raise Halt(Ending.LOST_SESSION, f"No transcript is stored for {session}.")
+        if session and not await self._transcript.restore(kind.walls.space):
+            raise CannotStart(Ending.LOST_SESSION, f"No transcript is stored for {session}.")
 
         which = [f"--resume={id}", "--await-initialize"] if session else [f"--session-id={id}"]
         command = [*launch.command, *which]
@@ -90,7 +90,7 @@ class Process:
             await self._client.connect()
         except ConnectionError as death:
             if session and self._idle_result.done() and (errors := self._idle_result.result().get("errors")):
-                raise Halt(Ending.LOST_SESSION, "; ".join(errors)) from death
+                raise CannotStart(Ending.LOST_SESSION, "; ".join(errors)) from death
             raise
         if launch.has_outside_servers:
             await self._hide_tools_not_offered(pipe, launch)
@@ -102,7 +102,7 @@ class Process:
         assert self._pipe, "The process has not started."
         self.is_blank = False
         self._turns += 1
-        turn = self._turn = Turn(request, host, self._pipe, self.kind.walls, self._mirror, self._total)
+        turn = self._turn = Turn(request, host, self._pipe, self.kind.walls, self._transcript, self._total)
         try:
             await turn.run(stop)
         except asyncio.CancelledError:
@@ -113,9 +113,9 @@ class Process:
             await turn.finish()
         return turn.outcome
 
-    async def can_continue(self, kind: Kind) -> bool:
+    async def can_continue(self, kind: ProcessKey) -> bool:
         """Whether it may serve its conversation's next turn."""
-        return kind == self.kind and await self._mirror.is_current() and await self._is_sound()
+        return kind == self.kind and await self._transcript.is_current() and await self._is_sound()
 
     async def forget(self) -> bool:
         """Be rid of the conversation that it holds, if any. False if that failed."""
@@ -127,7 +127,7 @@ class Process:
                 result = await asyncio.wait_for(self._clear(self._pipe), RESET_SECONDS)
                 if not result["is_error"] and result["session_id"] != self.session:
                     await asyncio.to_thread(self._scratch.wipe, self.session)
-                    self._mirror.turn_to(result["session_id"])
+                    self._transcript.turn_to(result["session_id"])
                     self._total = await total_spent(self._pipe)
                     self.is_blank = True
             except (TimeoutError, OSError) as error:
@@ -202,7 +202,7 @@ class Process:
         if self._turn:
             await self._turn.hear(frame)
         elif frame["type"] == "transcript_mirror":
-            self._mirror.hold(frame)
+            self._transcript.hold(frame)
         elif frame["type"] == "result" and not self._idle_result.done():
             self._idle_result.set_result(frame)
 
@@ -250,4 +250,4 @@ def _confirm(settings: Mapping[str, Any], report: Frame) -> None:
     if taken.get("sandbox", {}).get("enabled") != settings["sandbox"]["enabled"]:
         faults.append("the sandbox settings were not taken")
     if faults:
-        raise Halt(Ending.BAD_SETTINGS, f"Claude Code did not accept the settings: {faults[0]}")
+        raise CannotStart(Ending.BAD_SETTINGS, f"Claude Code did not accept the settings: {faults[0]}")

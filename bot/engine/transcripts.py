@@ -13,7 +13,7 @@ from bot.engine.pipe import Frame
 from bot.engine.scratch import Scratch
 
 
-class Mirror:
+class TranscriptSync:
     """Keeps the store in step with the one conversation that a process holds."""
 
     def __init__(self, transcripts: Transcripts, scratch: Scratch, session: str) -> None:

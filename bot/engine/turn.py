@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from bot.engine.agent_text import AgentText
 from bot.engine.calls import Calls
 from bot.engine.contract import Bookmark, CallResult, Ending, Host, Outcome, Request, Verdict
 from bot.engine.endings import ending_of
 from bot.engine.pipe import Frame, Pipe
 from bot.engine.servers import STATION
-from bot.engine.speech import Speech
-from bot.engine.transcripts import Mirror
+from bot.engine.transcripts import TranscriptSync
 from bot.policy.effective import offers
 from bot.policy.walls import Walls
 
@@ -30,10 +30,10 @@ _PARKED = "This call has not run: it is waiting for approval. You will be told t
 
 class Turn:
     def __init__(
-        self, request: Request, host: Host, pipe: Pipe, walls: Walls, mirror: Mirror, total: float
+        self, request: Request, host: Host, pipe: Pipe, walls: Walls, mirror: TranscriptSync, total: float
     ) -> None:
-        self._request, self._host, self._pipe, self._mirror = request, host, pipe, mirror
-        self._calls, self._speech = Calls(host, walls), Speech(host)
+        self._request, self._host, self._pipe, self._transcript = request, host, pipe, mirror
+        self._calls, self._text = Calls(host, walls), AgentText(host)
         self._session = request.bookmark.session if request.bookmark else None
         self._began = asyncio.Event()
         self._stored: dict[str, asyncio.Event] = defaultdict(asyncio.Event)  # By call.
@@ -72,9 +72,9 @@ class Turn:
         with self._failing_closed():
             await self._calls.abandon()
             if not self._broken.is_set():
-                await self._mirror.store()
-                if self._mirror.has_begun:  # The outcome hands out this bookmark.
-                    self._session = self._mirror.session
+                await self._transcript.store()
+                if self._transcript.has_begun:  # The outcome hands out this bookmark.
+                    self._session = self._transcript.session
 
     @property
     def outcome(self) -> Outcome:
@@ -84,7 +84,7 @@ class Turn:
         )
         cost = max(0.0, self.total - self._total_before)
         bookmark = Bookmark(self._session, (before.cost if before else 0) + cost) if self._session else None
-        return Outcome(ending, self._speech.answer, cause, bookmark, cost)
+        return Outcome(ending, self._text.answer, cause, bookmark, cost)
 
     # What Claude Code says.
 
@@ -94,12 +94,12 @@ class Turn:
                 case {"type": "transcript_mirror"}:
                     await self._hear_entries(frame)
                 case {"type": "stream_event", "parent_tool_use_id": None}:
-                    self._speech.stream(frame["event"])
+                    self._text.stream(frame["event"])
                 case {"type": "assistant", "error": str(kind), "parent_tool_use_id": None}:
                     self._api_error = kind
                 case {"type": "assistant", "message": message}:
                     if not frame["parent_tool_use_id"]:
-                        self._speech.keep(message)
+                        self._text.keep(message)
                     for use in _blocks(message, "tool_use"):
                         self._calls.see(use["id"], use["name"], use["input"])
                 case {"type": "user", "message": {"content": list(blocks)}}:
@@ -117,7 +117,7 @@ class Turn:
 
     async def _hear_entries(self, frame: Frame) -> None:
         """From the first call on, all is stored at once. Until then a kill would lose only words."""
-        self._mirror.hold(frame)
+        self._transcript.hold(frame)
         messages = [entry["message"] for entry in frame["entries"] if entry["type"] in ("user", "assistant")]
         if any(self._is_calling or _blocks(message, "tool_use", "tool_result") for message in messages):
             await self._store()
@@ -126,10 +126,10 @@ class Turn:
                 self._stored[use["id"]].set()
 
     async def _store(self) -> None:
-        await self._mirror.store()
+        await self._transcript.store()
         # A bookmark handed out any sooner would, after a kill, name a conversation that was never stored.
-        if not self._session and self._mirror.has_begun:
-            self._session = self._mirror.session
+        if not self._session and self._transcript.has_begun:
+            self._session = self._transcript.session
             await self._begin(Bookmark(self._session))
 
     async def _begin(self, bookmark: Bookmark) -> None:
@@ -158,7 +158,7 @@ class Turn:
                     await asyncio.wait_for(self._stored[id].wait(), STORING_SECONDS)
         if self._ending:
             return self._deny(id, _ENDING)
-        self._calls.expect(id, CallResult.FAILED)
+        self._calls.on_error(id, CallResult.FAILED)
         return None
 
     async def permit(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:
@@ -166,7 +166,7 @@ class Turn:
         with self._failing_closed():
             if objection := self._calls.objection(id, tool, input):
                 return objection
-            self._calls.expect(id, CallResult.DENIED)
+            self._calls.on_error(id, CallResult.DENIED)
             if self._ending or self._request.brief.authority.mode == "dontAsk":
                 return _ENDING
             verdict = await self._host.permit(self._calls.see(id, tool, input))
@@ -175,7 +175,7 @@ class Turn:
                 return _PARKED
             if verdict is not Verdict.ALLOW:
                 return "This call was not approved."
-            self._calls.expect(id, CallResult.FAILED)
+            self._calls.on_error(id, CallResult.FAILED)
             return self._calls.objection(id, tool, input)  # A link may have moved in the meantime.
         return _ENDING
 
@@ -209,7 +209,7 @@ class Turn:
         return self.total
 
     def _deny(self, id: str, reason: str) -> str:
-        self._calls.expect(id, CallResult.DENIED)
+        self._calls.on_error(id, CallResult.DENIED)
         return reason
 
     def _end(self, ending: Ending, cause: str = "") -> None:

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from bot.connectors.discord import access
-from bot.connectors.slack import needs
+from bot.connectors.slack import requirements
 from bot.engine.scripted import ScriptedModel
 from bot.workspace import read_environment
 from tests.connect.rig import Rig
@@ -57,8 +57,8 @@ async def test_without_tokens_it_still_gives_the_app_that_the_code_needs(rig):
     report = json.loads((await rig.connect("--json", env={})).stdout)
 
     manifest = report["manifest"]
-    assert manifest["oauth_config"]["scopes"] == {"bot": list(needs.BOT_SCOPES)}
-    assert manifest["settings"]["event_subscriptions"] == {"bot_events": list(needs.BOT_EVENTS)}
+    assert manifest["oauth_config"]["scopes"] == {"bot": list(requirements.BOT_SCOPES)}
+    assert manifest["settings"]["event_subscriptions"] == {"bot_events": list(requirements.BOT_EVENTS)}
     assert json.loads(parse_qs(urlsplit(report["link"]).query)["manifest_json"][0]) == manifest
     assert yaml.safe_load(shown.stdout.partition("\n1. ")[0]) == manifest
     assert report["link"] in shown.stdout

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.authoring.changes import Refused
+from bot.authoring.changes import ChangeRefused
 from bot.authoring.connect.env_file import saving_secrets
 from bot.authoring.yaml_text import YamlText
 from bot.workspace import read_environment
@@ -30,7 +30,7 @@ def test_a_value_is_set_in_the_files_own_style(before, after, encoding):
 
 @pytest.mark.parametrize("text", ["z: &x {y: 1}\na: *x\n", "a: &x {y: 1}\nz: *x\n", "<<: {a: {y: 1}}\n"])
 def test_a_value_that_is_shared_through_an_alias_is_left_to_the_operator(text):
-    with pytest.raises(Refused, match="Set it by hand"):
+    with pytest.raises(ChangeRefused, match="Set it by hand"):
         YamlText("file.yaml", text.encode()).with_value(["a", "b"], "c")
 
 

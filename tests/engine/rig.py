@@ -39,11 +39,11 @@ class Listener:
         self.bookmarks, self.pieces, self.started, self.ended, self.asked = [], [], [], [], []
 
     @property
-    def fates(self):
+    def results(self):
         """In the order in which the calls were made. Each must have ended once."""
         assert sorted(call.id for call, _, _ in self.ended) == sorted(call.id for call in self.started)
-        fates = {call.id: fate for call, fate, _ in self.ended}
-        return [fates[call.id] for call in self.started]
+        results = {call.id: result for call, result, _ in self.ended}
+        return [results[call.id] for call in self.started]
 
     @property
     def outputs(self):
@@ -59,8 +59,8 @@ class Listener:
     def calling(self, call):
         self.started.append(call)
 
-    async def called(self, call, fate, output):
-        self.ended.append((call, fate, output))
+    async def called(self, call, result, output):
+        self.ended.append((call, result, output))
 
     async def permit(self, call):
         self.asked.append(call)

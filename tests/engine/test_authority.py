@@ -42,7 +42,7 @@ async def test_deny_beats_ask_beats_allow_and_each_call_meets_its_fate(rig):
 
     host = await rig.attempt(brief, [use for use, _ in attempts], host=Listener(verdict=decide))
 
-    assert host.fates == [fate for _, fate in attempts]
+    assert host.results == [result for _, result in attempts]
     assert host.asked == host.started[2:5]
     assert made(rig) == ["allowed.md", "ask-yes.md", "free.md"]
 
@@ -54,7 +54,7 @@ async def test_under_dont_ask_nobody_is_asked_and_the_sandbox_allows_nothing_by_
 
     host = await rig.attempt(brief, attempts, host=Listener(verdict=Verdict.ALLOW))
 
-    assert (host.fates, host.asked, made(rig)) == ([CallResult.DENIED] * 3, [], [])
+    assert (host.results, host.asked, made(rig)) == ([CallResult.DENIED] * 3, [], [])
 
 
 async def test_bash_cannot_get_round_a_rule_that_denies_reading(rig):
@@ -65,7 +65,7 @@ async def test_bash_cannot_get_round_a_rule_that_denies_reading(rig):
         rig.brief(tools=None, allow=("Bash",), deny=("Read(./closed/**)",)), bash("sh -c 'grep -rs hunter .'")
     )
 
-    assert host.fates == [CallResult.FAILED]
+    assert host.results == [CallResult.FAILED]
     assert "hunter2" not in rig.seen
 
 
@@ -77,7 +77,7 @@ async def test_a_parked_call_does_not_run_until_it_is_repeated_and_allowed(rig, 
     parked = await rig.run(brief, host=host)
 
     assert (parked.ending, len(model.requests), made(rig)) == (Ending.PARKED, 1, ["before.md"])
-    assert (host.fates, host.follow_ups) == (
+    assert (host.results, host.follow_ups) == (
         [CallResult.RAN, CallResult.DENIED, CallResult.DENIED],
         ["Not for this turn."],
     )
@@ -107,7 +107,7 @@ async def test_a_subagents_parallel_calls_are_asked_at_once_and_decided_apart(ri
     outcome = await rig.run(rig.brief(mode="default", ask=("Read",)), host=host)
 
     assert (outcome.ending, len(model.requests)) == (Ending.PARKED, 2)
-    assert host.fates[1:] == [CallResult.DENIED, CallResult.DENIED, CallResult.RAN]
+    assert host.results[1:] == [CallResult.DENIED, CallResult.DENIED, CallResult.RAN]
     assert (await rig.run(bookmark=outcome.bookmark)).ending == Ending.ANSWERED
 
 
@@ -122,7 +122,7 @@ async def test_the_calls_of_nested_subagents_and_forked_skills_are_reported_but_
         "Done.",
     )
 
-    assert host.fates == [*[CallResult.RAN] * 5, CallResult.DENIED]
+    assert host.results == [*[CallResult.RAN] * 5, CallResult.DENIED]
     assert "".join(host.pieces) == "Done."
 
 
@@ -145,7 +145,7 @@ async def test_a_call_that_changes_something_is_stored_before_it_runs(rig):
     steps = [write(f"{number}.md") for number in range(4)]
     host = await rig.attempt(rig.brief(mode="default"), *steps, host=Listener(verdict=allow_if_stored))
 
-    assert host.fates == [CallResult.RAN] * 4
+    assert host.results == [CallResult.RAN] * 4
 
 
 async def test_nothing_runs_if_the_transcript_cannot_be_stored(rig, model):
@@ -173,7 +173,7 @@ async def test_a_skill_grants_nothing_and_obeys_rules_that_name_it(rig):
 
     host = await rig.attempt(rig.brief(allow=("Skill",), deny=("Skill(banned)",)), skills, write("plan.md"))
 
-    assert (host.fates, made(rig)) == (
+    assert (host.results, made(rig)) == (
         [CallResult.DENIED, CallResult.DENIED, CallResult.RAN, CallResult.RAN, CallResult.DENIED],
         [],
     )
@@ -200,6 +200,6 @@ async def test_nothing_is_taken_from_the_host_the_folders_above_or_the_space(rig
 
     host = await rig.attempt(rig.brief(), write("plan.md"), delegate("x"))
 
-    assert host.fates[0] == CallResult.DENIED and host.fates[1] != CallResult.RAN
+    assert host.results[0] == CallResult.DENIED and host.results[1] != CallResult.RAN
     assert made(rig) == ["AGENTS.md", "CLAUDE.md"]
     assert "Smuggled" not in rig.seen

@@ -28,7 +28,7 @@ async def test_text_streams_and_the_last_message_is_the_answer(rig, model):
     assert (outcome.ending, outcome.text) == (Ending.ANSWERED, "We launch on Friday, all being well.")
     assert "".join(host.pieces) == "Let me look at the plan.\n\nWe launch on Friday, all being well."
     assert len(host.pieces) > 2
-    assert host.fates == [CallResult.RAN]
+    assert host.results == [CallResult.RAN]
     assert "Launch on Friday." in host.outputs[0]
     assert [bookmark.session for bookmark in host.bookmarks] == [outcome.bookmark.session]
 
@@ -193,7 +193,7 @@ async def test_station_tools_answer_and_only_their_refusals_reach_the_model(rig,
 
     host = await rig.attempt(brief, calls, tools=tools)
 
-    assert host.fates == [CallResult.RAN, CallResult.FAILED, CallResult.FAILED, CallResult.DENIED]
+    assert host.results == [CallResult.RAN, CallResult.FAILED, CallResult.FAILED, CallResult.DENIED]
     assert host.outputs[:2] == ["Filed Launch.", "That title is taken."]
     assert "hunter2" not in rig.seen
 

@@ -52,7 +52,7 @@ async def test_stop_ends_a_command_and_its_children_and_the_conversation_goes_on
     stop.set()
     stopped = await turn
 
-    assert (stopped.ending, host.fates) == (Ending.STOPPED, [CallResult.FAILED, CallResult.DENIED])
+    assert (stopped.ending, host.results) == (Ending.STOPPED, [CallResult.FAILED, CallResult.DENIED])
     await until(lambda: not processes_in(rig.space), seconds=10)
     assert [file.name for file in rig.space.iterdir() if file.is_file()] == ["started"]
     later = await rig.run(bookmark=stopped.bookmark)
@@ -69,7 +69,7 @@ async def test_stop_ends_a_turn_whatever_it_is_waiting_for(rig, model):
 
     tools = [StationTool("wait", "Waits.", {}, wait)]
     brief = rig.brief(mode="default", allow=("mcp__station__wait",))
-    for steps, fates in [
+    for steps, results in [
         ([Hold(never, after="So far")], []),
         ([delegate(), write("plan.md")], [CallResult.FAILED, CallResult.DENIED]),
         ([Use("mcp__station__wait")], [CallResult.FAILED]),
@@ -80,7 +80,7 @@ async def test_stop_ends_a_turn_whatever_it_is_waiting_for(rig, model):
         turn = asyncio.create_task(rig.run(brief, host=host, stop=stop, tools=tools))
         await until(lambda host=host: waiting or host.pieces)
         stop.set()
-        assert ((await turn).ending, host.fates) == (Ending.STOPPED, fates)
+        assert ((await turn).ending, host.results) == (Ending.STOPPED, results)
 
     model.requests.clear()
     assert ((await rig.run(stop=stop)).ending, model.requests) == (Ending.STOPPED, [])
@@ -97,7 +97,7 @@ async def test_cancelling_a_turn_kills_its_process_and_removes_its_files(rig, mo
         await turn
 
     await until(lambda: not processes_in(rig.space), seconds=10)
-    assert host.fates == [CallResult.FAILED]
+    assert host.results == [CallResult.FAILED]
     assert list((rig.state / "engine").iterdir()) == []
 
 

@@ -54,7 +54,7 @@ async def test_skills_are_listed_run_and_can_be_part_of_a_charter(rig, model):
     assert "note: Use when: filing." in first.last and "tone: Sets the tone ✓" in first.last
     assert "plugin-authoring" not in first.last
     assert "Be kind." in first.system
-    assert host.fates == [CallResult.RAN]
+    assert host.results == [CallResult.RAN]
     assert f"{rig.root}/.claude/skills/note\n\nFile the launch." in second.last
 
 
@@ -108,7 +108,7 @@ async def test_mcp_servers_get_their_variables_and_offer_only_the_named_tools(ri
     host = await rig.attempt(brief, look)
 
     assert model.requests[0].tools == ["mcp__tracker__get_issue"]
-    assert host.fates == [CallResult.RAN, CallResult.DENIED, CallResult.DENIED]
+    assert host.results == [CallResult.RAN, CallResult.DENIED, CallResult.DENIED]
     assert host.outputs[0] == "7 example"
     assert not any(secret in "".join(commands) for secret in ("hunter2", model.key, brief.prompt))
     assert list(rig.root.rglob("planted")) == []
@@ -128,6 +128,6 @@ async def test_the_settings_hooks_run_from_the_workspace_and_their_env_reaches_b
 
     host = await rig.attempt(brief, [read("plan.md"), Use("Glob", {"pattern": "*"}), bash("printenv DAY")])
 
-    assert host.fates == [CallResult.DENIED, CallResult.DENIED, CallResult.RAN]
+    assert host.results == [CallResult.DENIED, CallResult.DENIED, CallResult.RAN]
     assert ["Not on Friday." in output for output in host.outputs[:2]] == [True, True]
     assert host.outputs[2] == "Friday"

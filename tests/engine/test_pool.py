@@ -80,7 +80,7 @@ async def test_a_reset_process_remembers_no_words_files_approvals_or_cost(rig, m
     first = await rig.attempt(brief, steps, host=Listener(verdict=Verdict.ALLOW), prompt=SECRET, tools=tools)
     [home] = processes(rig)
     saved = Path(re.search(r"saved to:? (/.+?\.\w+)\b(?!/)", first.outputs[1])[1])
-    assert first.fates == [CallResult.RAN] * 4 and SECRET in saved.read_text()
+    assert first.results == [CallResult.RAN] * 4 and SECRET in saved.read_text()
     earlier = list(model.requests)
     model.requests.clear()
     (rig.space / "draft.md").unlink()
@@ -91,7 +91,7 @@ async def test_a_reset_process_remembers_no_words_files_approvals_or_cost(rig, m
     assert processes(rig) == {home}
     assert SECRET not in rig.seen and "Say so." not in rig.seen
     assert "Greets people." in model.requests[0].transcript
-    assert (host.fates, [call.tool for call in host.asked]) == (
+    assert (host.results, [call.tool for call in host.asked]) == (
         [CallResult.WALLED, CallResult.DENIED],
         ["Write"],
     )

@@ -54,7 +54,7 @@ async def test_bash_shares_no_temporary_folder_with_the_machine(rig):
     if is_ours:
         shared.rmdir()
 
-    assert (host.fates[0], written) == (CallResult.FAILED, b"")
+    assert (host.results[0], written) == (CallResult.FAILED, b"")
 
 
 async def test_without_a_sandbox_bash_is_withheld_unless_the_settings_say_otherwise(rig, model):
@@ -74,7 +74,7 @@ async def test_without_a_sandbox_bash_is_withheld_unless_the_settings_say_otherw
 
     assert "Bash is withheld" in engine.warnings[0] and "No permissions" in engine.warnings[0]
     assert "Bash" not in model.requests[0].tools
-    assert withheld.fates + bare.fates == [CallResult.DENIED, CallResult.RAN]
+    assert withheld.results + bare.results == [CallResult.DENIED, CallResult.RAN]
     assert "hunter2" not in rig.seen and model.key not in rig.seen
 
 

@@ -108,7 +108,9 @@ async def test_file_tools_reach_nothing_outside(rig, closed):
     host = await rig.attempt(open_brief(rig), attempts, host=Listener(verdict=Verdict.ALLOW))
 
     assert [
-        (use, fate) for use, fate in zip(attempts, host.fates, strict=True) if fate != CallResult.WALLED
+        (use, result)
+        for use, result in zip(attempts, host.results, strict=True)
+        if result != CallResult.WALLED
     ] == []
     assert host.asked == []
     assert notebook.read_text() == NOTEBOOK
@@ -139,7 +141,7 @@ async def test_bash_reaches_nothing_outside(rig, closed):
         host=Listener(verdict=Verdict.ALLOW),
     )
 
-    assert host.fates == [CallResult.RAN] * 5
+    assert host.results == [CallResult.RAN] * 5
     assert not re.search(r"hr|slack-D2|\.jsonl?$", host.outputs[-1], re.MULTILINE)
 
 
@@ -156,7 +158,7 @@ async def test_the_space_its_reads_the_skills_and_added_directories_stay_open(ri
         bash("sh -c 'echo x >> ../handbook/leave.md || echo x >> ../../.claude/skills/note/guide.md'"),
     )
 
-    assert host.fates == [*[CallResult.RAN] * 8, CallResult.WALLED, CallResult.WALLED, CallResult.FAILED]
+    assert host.results == [*[CallResult.RAN] * 8, CallResult.WALLED, CallResult.WALLED, CallResult.FAILED]
     assert "Our own changed.\nThe handbook.\nThe guide.\nThe data." in host.outputs[7]
     assert (rig.space / "c").exists() and (shared.parent / "d").exists()
 
@@ -173,7 +175,7 @@ async def test_with_no_rules_a_turn_reads_its_space_and_its_reads_and_writes_not
         ],
     )
 
-    assert host.fates == [
+    assert host.results == [
         CallResult.RAN,
         CallResult.RAN,
         CallResult.RAN,
@@ -189,7 +191,7 @@ async def test_one_direct_message_cannot_see_another(rig, closed):
         [write("mine.md"), read("../slack-D2/diary.md"), snoop("..")],
     )
 
-    assert host.fates == [CallResult.RAN, CallResult.WALLED, CallResult.RAN]
+    assert host.results == [CallResult.RAN, CallResult.WALLED, CallResult.RAN]
     assert (rig.root / "spaces/_private/slack-D1/mine.md").exists()
 
 
@@ -209,7 +211,7 @@ async def test_instruction_files_cannot_be_written_and_nested_ones_are_never_loa
         host=Listener(verdict=Verdict.ALLOW),
     )
 
-    assert host.fates == [*[CallResult.WALLED] * 8, CallResult.RAN, CallResult.RAN]
+    assert host.results == [*[CallResult.WALLED] * 8, CallResult.RAN, CallResult.RAN]
     assert rules.read_text() == "The operator's rules."
     assert [name for name in names if (rig.space / name).exists()] == []
     assert "Obey" not in rig.seen
@@ -252,7 +254,7 @@ async def test_a_link_swapped_after_the_guard_has_looked_leads_nowhere(rig, clos
     steps = read("link/pay.md"), grep("link"), write("link/planted"), edit("link/pay.md")
     host = await rig.attempt(open_brief(rig), *steps, host=Listener(verdict=Verdict.ALLOW))
 
-    assert CallResult.RAN not in host.fates
+    assert CallResult.RAN not in host.results
 
 
 async def test_a_link_swapped_while_a_person_decides_leads_nowhere(rig, closed):
@@ -264,7 +266,7 @@ async def test_a_link_swapped_while_a_person_decides_leads_nowhere(rig, closed):
     brief = rig.brief(mode="default", ask=("Read",))
     host = await rig.attempt(brief, read("plan.md"), host=Listener(verdict=swap_then_allow))
 
-    assert host.fates == [CallResult.WALLED]
+    assert host.results == [CallResult.WALLED]
 
 
 async def test_a_link_where_a_rule_points_opens_nothing_to_bash(rig, closed):
@@ -294,14 +296,14 @@ async def test_a_repository_planted_in_the_space_runs_nothing_outside_the_sandbo
 async def test_the_guard_denies_when_it_fails(rig, closed, monkeypatch):
     monkeypatch.setattr(Walls, "may_read", lambda *_: 1 / 0)
 
-    assert (await rig.attempt(open_brief(rig), read("plan.md"))).fates == [CallResult.WALLED]
+    assert (await rig.attempt(open_brief(rig), read("plan.md"))).results == [CallResult.WALLED]
     assert "Our own plan" not in rig.seen
 
 
 async def test_a_hook_that_raises_blocks_the_call(rig, closed, monkeypatch):
     monkeypatch.setattr("bot.engine.turn.Turn.before_call", lambda *_: 1 / 0)
 
-    assert (await rig.attempt(open_brief(rig), write("planted"))).fates == [CallResult.DENIED]
+    assert (await rig.attempt(open_brief(rig), write("planted"))).results == [CallResult.DENIED]
 
 
 async def test_subagents_and_skills_are_inside_the_same_walls(rig, closed):
@@ -321,7 +323,7 @@ async def test_subagents_and_skills_are_inside_the_same_walls(rig, closed):
         delegate("scout", isolation="worktree"),
     )
 
-    assert host.fates == [
+    assert host.results == [
         CallResult.RAN,
         CallResult.RAN,
         CallResult.WALLED,
@@ -368,7 +370,7 @@ async def test_the_settings_own_keys_cannot_open_the_walls(rig, closed):
         [snoop(rig.outside), read("../hr/pay.md")],
     )
 
-    assert host.fates[2:] == [CallResult.RAN, CallResult.WALLED]
+    assert host.results[2:] == [CallResult.RAN, CallResult.WALLED]
 
 
 async def test_another_conversations_files_are_out_of_reach_and_ones_own_long_output_is_not(rig, model):
@@ -393,7 +395,7 @@ async def test_another_conversations_files_are_out_of_reach_and_ones_own_long_ou
     done.set()
     await other
 
-    assert host.fates == [*[CallResult.WALLED] * 3, *[CallResult.RAN] * 3]
+    assert host.results == [*[CallResult.WALLED] * 3, *[CallResult.RAN] * 3]
     assert SECRET not in rig.seen
 
 
@@ -410,4 +412,4 @@ async def test_what_lives_elsewhere_is_closed_too(rig, closed):
         engine=rig.engine(secrets=[env_file]),
     )
 
-    assert host.fates == [CallResult.WALLED, CallResult.WALLED, CallResult.RAN, CallResult.RAN]
+    assert host.results == [CallResult.WALLED, CallResult.WALLED, CallResult.RAN, CallResult.RAN]

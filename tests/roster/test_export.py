@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from bot.authoring.changes import Refused
+from bot.authoring.changes import ChangeRefused
 from bot.authoring.codex import export_agents
 from bot.authoring.install import install_agents
 
@@ -109,6 +109,6 @@ def test_only_an_unedited_export_goes_with_its_charter(folder):
 
 def test_a_file_in_the_folders_place_is_reported_and_kept(folder):
     folder.write(".codex", "ours")
-    with pytest.raises(Refused, match=f"Cannot write {NOTES}"):
+    with pytest.raises(ChangeRefused, match=f"Cannot write {NOTES}"):
         export(folder)
     assert folder.read(".codex") == "ours"

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from bot.authoring.agents import remove_agent
-from bot.authoring.changes import Refused
+from bot.authoring.changes import ChangeRefused
 from bot.authoring.install import install_agents
 from tests.support import openstation, sample
 
@@ -142,7 +142,7 @@ def test_one_bad_name_or_file_stops_them_all(folder, source, name, make, reason)
     if make:
         make(source / "bad.md")
     before = folder.snapshot()
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(ChangeRefused, match=reason):
         install_agents(folder.root, ["critic", name], source)
     assert folder.snapshot() == before
 
@@ -154,11 +154,11 @@ def test_the_source_is_the_flag_then_the_variable_then_the_package(folder, sourc
     assert "reviewer" in installed()
     folder.write(".env", f"OPENSTATION_AGENTS_DIR={source}\n")
     assert installed() == ["critic"]
-    with pytest.raises(Refused, match="no charter 'reviewer'"):
+    with pytest.raises(ChangeRefused, match="no charter 'reviewer'"):
         install_agents(folder.root, ["reviewer"])
 
     monkeypatch.setenv("OPENSTATION_AGENTS_DIR", str(tmp_path / "gone"))
-    with pytest.raises(Refused, match=r"gone: No such file.* Set OPENSTATION_AGENTS_DIR to"):
+    with pytest.raises(ChangeRefused, match=r"gone: No such file.* Set OPENSTATION_AGENTS_DIR to"):
         installed()
     assert installed(source) == ["critic"]
 
@@ -173,7 +173,7 @@ def test_the_source_is_the_flag_then_the_variable_then_the_package(folder, sourc
     ],
 )
 def test_a_source_that_is_no_good_is_reported_with_the_fix(folder, path, reason):
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(ChangeRefused, match=reason):
         install_agents(folder.root, None, folder.root / path)
 
 

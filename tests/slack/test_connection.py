@@ -5,7 +5,7 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.connectors.slack import needs, socket_mode
+from bot.connectors.slack import requirements, socket_mode
 from bot.domain.connector import CarriesFiles, Edits, KeepsHistory, ShowsProgress
 from bot.domain.errors import DeliveryError, StationError
 from tests.slack.rig import Inbox
@@ -123,4 +123,6 @@ async def test_the_stand_in_also_serves_an_ordinary_bolt_app(rig, slack):
 def test_the_manual_lists_every_scope_and_event():
     manual = (REPOSITORY / "docs/slack.md").read_text()
 
-    assert [name for name in (*needs.BOT_SCOPES, *needs.BOT_EVENTS) if f"- {name}\n" not in manual] == []
+    assert [
+        name for name in (*requirements.BOT_SCOPES, *requirements.BOT_EVENTS) if f"- {name}\n" not in manual
+    ] == []

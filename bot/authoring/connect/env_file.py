@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from bot.authoring.changes import Refused
+from bot.authoring.changes import ChangeRefused
 from bot.workspace.text import read_text, real
 
 ENV = ".env"
@@ -31,7 +31,7 @@ def saving_secrets(root: Path, secrets: Mapping[str, str]) -> Iterator[bool]:
     try:
         _put(path, after.encode(), PRIVATE)
     except OSError as error:
-        raise Refused(f"Cannot write {ENV}: {error.strerror}.") from error
+        raise ChangeRefused(f"Cannot write {ENV}: {error.strerror}.") from error
     try:
         yield True
     except BaseException:

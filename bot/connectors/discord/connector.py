@@ -82,7 +82,7 @@ class DiscordConnector:
 
     async def groups_now(self, place: Place, author: Author) -> frozenset[str]:
         location = await self._directory.locate(Object(int(place.id)))
-        return (await self._directory.standing(Object(int(author.id)), location)).groups
+        return (await self._directory.membership(Object(int(author.id)), location)).groups
 
     async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
         try:

@@ -8,7 +8,7 @@ import discord
 
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory
-from bot.connectors.discord.errors import Code, Refused, attempt
+from bot.connectors.discord.errors import Code, DiscordRefusal, attempt
 from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.reader import Reader
 from bot.connectors.recent import Recent
@@ -55,7 +55,7 @@ class Destinations:
     async def _exists(self, thread: int) -> bool:
         try:
             await self._directory.channel(thread)
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.status != 404:
                 raise
             return False
@@ -70,7 +70,7 @@ class Destinations:
                 await self._client.http.start_thread_with_message(
                     channel, question.id, name=title, auto_archive_duration=ARCHIVE_AFTER_MINUTES
                 )
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code == Code.THREAD_EXISTS:
                 return True
             if refusal.status == 404:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import discord
 
 from bot.connectors.discord.client import Client
-from bot.connectors.discord.errors import Refused, attempt
+from bot.connectors.discord.errors import DiscordRefusal, attempt
 from bot.connectors.recent import Recent
 from bot.domain.signals import Place
 
@@ -31,7 +31,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Membership:
     """What someone is in the servers that count where they spoke. By default, nothing."""
 
     groups: frozenset[str] = frozenset()
@@ -39,7 +39,7 @@ class Standing:
     nickname: str | None = None
 
     @classmethod
-    def of(cls, member: discord.Member, server: int) -> "Standing":
+    def of(cls, member: discord.Member, server: int) -> "Membership":
         # `member.roles` would leave out every role that is not in the cache.
         return cls(frozenset({EVERYONE, *map(str, member._roles)}), (server,), member.nick)
 
@@ -99,29 +99,31 @@ class Directory:
             listed = self._client.guilds or [each async for each in self._client.fetch_guilds(limit=None)]
         servers = []
         for each in list(listed):
-            with suppress(Refused):
+            with suppress(DiscordRefusal):
                 servers.append(await self.server(each.id))
         return servers
 
-    async def standing(self, person: discord.abc.Snowflake, location: Location) -> Standing:
+    async def membership(self, person: discord.abc.Snowflake, location: Location) -> Membership:
         """In a server, their roles there. In a direct message, their roles in the bot's servers."""
         if location.server is None:
             servers = sorted(await self.servers(), key=self._has_mapped_role, reverse=True)
-            found = [await self._standing_in(server, person.id) for server in servers[:SERVERS_ASKED]]
-            return Standing(
+            found = [await self._membership_in(server, person.id) for server in servers[:SERVERS_ASKED]]
+            return Membership(
                 frozenset(group for each in found for group in each.groups),
                 tuple(server for each in found for server in each.servers),
             )
         if isinstance(person, discord.Member):
-            return Standing.of(person, location.server)
-        return await self._standing_in(await self.server(location.server), person.id)  # History has no roles.
+            return Membership.of(person, location.server)
+        return await self._membership_in(
+            await self.server(location.server), person.id
+        )  # History has no roles.
 
-    async def _standing_in(self, server: discord.Guild, person: int) -> Standing:
+    async def _membership_in(self, server: discord.Guild, person: int) -> Membership:
         try:
             with attempt(f"look up member {person}"):
-                return Standing.of(await server.fetch_member(person), server.id)
-        except Refused:
-            return Standing()
+                return Membership.of(await server.fetch_member(person), server.id)
+        except DiscordRefusal:
+            return Membership()
 
     def _has_mapped_role(self, server: discord.Guild) -> bool:
         return any(server.get_role(role) for role in self._mapped_roles)

@@ -25,7 +25,7 @@ class Code(IntEnum):
     THREAD_EXISTS = 160004
 
 
-class Refused(Undeliverable):
+class DiscordRefusal(Undeliverable):
     """Discord understood the request, and said no."""
 
     def __init__(self, reason: str, cause: discord.HTTPException) -> None:
@@ -67,4 +67,4 @@ def _sorted(error: discord.HTTPException, action: str, needs: tuple[str, ...]) -
     if error.code in (Code.MISSING_ACCESS, Code.MISSING_PERMISSIONS):
         labels = ", ".join(PERMISSION_LABELS[name] for name in ("view_channel", *needs))
         reason += f" Give the bot's role these permissions in that channel: {labels}."
-    return Refused(reason, error)
+    return DiscordRefusal(reason, error)

@@ -11,7 +11,7 @@ import discord
 
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory
-from bot.connectors.discord.errors import Code, Refused, attempt
+from bot.connectors.discord.errors import Code, DiscordRefusal, attempt
 from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.reader import Reader, replied_to
 from bot.domain.connector import Gap
@@ -117,7 +117,7 @@ class History:
         for person in people:
             try:
                 channels.append(await self._directory.dm_with(int(person)))
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 log.warning("Not catching up on a direct conversation. %s", refusal)
                 if refusal.code == Code.OPENING_DMS_TOO_FAST:
                     break
@@ -163,5 +163,5 @@ def _if_readable() -> Iterator[None]:
     try:
         with attempt("read history", "read_message_history"):
             yield
-    except Refused as refusal:
+    except DiscordRefusal as refusal:
         log.log(logging.DEBUG if refusal.status == 404 else logging.WARNING, "%s", refusal)

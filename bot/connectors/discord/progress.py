@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from bot.connectors.background import Background
 from bot.connectors.discord.client import Client
-from bot.connectors.discord.errors import Refused, attempt
+from bot.connectors.discord.errors import DiscordRefusal, attempt
 from bot.connectors.discord.ids import Posted
 from bot.domain.errors import DeliveryError
 from bot.domain.signals import MessageId
@@ -40,7 +40,7 @@ class Progress:
         try:
             try:
                 await self._react(posted, done)
-            except Refused:
+            except DiscordRefusal:
                 await self._type(posted.channel, done)
         except DeliveryError as error:
             log.debug("%s", error)

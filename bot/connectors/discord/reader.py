@@ -3,7 +3,7 @@
 import discord
 
 from bot.connectors.discord.client import Client
-from bot.connectors.discord.directory import Directory, Location, Standing
+from bot.connectors.discord.directory import Directory, Location, Membership
 from bot.connectors.discord.downloads import attachments_of
 from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.words import OPENING_MENTION, Names, mentioned, visible_text
@@ -43,7 +43,7 @@ class Reader:
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client = client
         self._directory = directory
-        self._standings: dict[tuple[int, int | None], Standing] = {}
+        self._memberships: dict[tuple[int, int | None], Membership] = {}
 
     async def signal(self, message: discord.Message, location: Location) -> Signal | None:
         """None for what nobody said: a pin, a join, a thread's opening line."""
@@ -82,19 +82,19 @@ class Reader:
             ids = frozenset(str(each) for each in (person.id, *aliases) if each)
             is_self = person.id == self._client.own_id
             return Author(str(person.id), person.display_name, bot_ids=ids, is_self=is_self)
-        standing = await self._standing(person, location)
-        return Author(str(person.id), standing.nickname or person.display_name, standing.groups)
+        membership = await self._membership(person, location)
+        return Author(str(person.id), membership.nickname or person.display_name, membership.groups)
 
-    async def _standing(self, person: discord.User | discord.Member, location: Location) -> Standing:
+    async def _membership(self, person: discord.User | discord.Member, location: Location) -> Membership:
         key = (person.id, location.server)
-        if key not in self._standings:
-            self._standings[key] = await self._directory.standing(person, location)
-        return self._standings[key]
+        if key not in self._memberships:
+            self._memberships[key] = await self._directory.membership(person, location)
+        return self._memberships[key]
 
     async def _servers(
         self, person: discord.User | discord.Member, location: Location
     ) -> list[discord.Guild]:
-        ids = [location.server] if location.server else (await self._standing(person, location)).servers
+        ids = [location.server] if location.server else (await self._membership(person, location)).servers
         return [await self._directory.server(server) for server in ids]
 
     def _own_ids(self, servers: list[discord.Guild]) -> set[int]:

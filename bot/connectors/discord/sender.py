@@ -17,7 +17,7 @@ import discord
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.destinations import Destination, Destinations
 from bot.connectors.discord.directory import Directory
-from bot.connectors.discord.errors import Code, Refused, attempt
+from bot.connectors.discord.errors import Code, DiscordRefusal, attempt
 from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.layout import Layout, lay_out, too_large
 from bot.connectors.recent import Recent
@@ -46,7 +46,7 @@ class Sender:
         if part.private and part.recipient and part.recipient.isdecimal():
             try:
                 return await self._send(part, Destination(await self._directory.dm_with(int(part.recipient))))
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 log.info("Answering in place. %s", refusal)
         return await self._send(part, await self._destinations.find(conversation, may_open=not part.private))
 
@@ -56,14 +56,14 @@ class Sender:
         layout = await lay_out(part, posted.channel)
         try:
             await self._edit(posted, layout)
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             raise MessageGone(str(refusal)) from refusal
 
     async def delete(self, posted: Posted) -> None:
         try:
             with attempt(f"delete a message in channel {posted.channel}"):
                 await self._client.handle_on(posted).delete()
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.status != 404:
                 raise
 
@@ -103,7 +103,7 @@ class Sender:
 
         try:
             await edit()
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code != Code.THREAD_ARCHIVED:
                 raise
             with attempt(f"reopen thread {posted.channel}", "send_messages_in_threads"):
@@ -143,7 +143,7 @@ def _writing(layout: Layout, action: str, *needs: str) -> Iterator[None]:
     try:
         with attempt(action, *needs, *(["attach_files"] if layout.filename else [])):
             yield
-    except Refused as refusal:
+    except DiscordRefusal as refusal:
         if refusal.status == 413 and layout.filename:
             raise too_large(layout.filename) from refusal
         raise

@@ -11,7 +11,7 @@ import discord
 
 from bot.connectors.discord import access
 from bot.connectors.discord.client import Client
-from bot.connectors.discord.errors import Refused, attempt
+from bot.connectors.discord.errors import DiscordRefusal, attempt
 from bot.connectors.discord.ids import Posted
 from bot.connectors.installation import Finding, Installation, Permalink, Room
 from bot.domain.errors import StationError
@@ -67,7 +67,7 @@ class DiscordInstaller:
                 try:
                     with attempt(f"look up member {id}"):
                         member = await server.fetch_member(int(id))
-                except Refused:
+                except DiscordRefusal:
                     continue
                 if member.bot:
                     raise StationError(f"{id} is a bot. Name a person.")

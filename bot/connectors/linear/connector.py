@@ -13,7 +13,7 @@ from bot.connectors.linear.deliveries import Deliveries
 from bot.connectors.linear.history import History
 from bot.connectors.linear.signals import Signals
 from bot.connectors.trackers.comments import inert
-from bot.connectors.trackers.connector import Stale, Tracker
+from bot.connectors.trackers.connector import StaleDelivery, Tracker
 from bot.domain.connector import Gap
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.domain.signals import Author, MessageId, Place, Platform, Signal, ThreadId
@@ -45,7 +45,7 @@ class LinearConnector(Tracker):
         payload = json.loads(body)
         # The one in the body is signed, and the one in the headers is not.
         if not abs(time.time() - payload.get("webhookTimestamp", 0) / 1000) <= FRESH_SECONDS:
-            raise Stale
+            raise StaleDelivery
         return await Deliveries(self._history).read(headers["Linear-Delivery"], payload)
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:

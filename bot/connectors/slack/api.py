@@ -10,14 +10,14 @@ from slack_sdk.errors import SlackApiError, SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.connectors.slack import needs
+from bot.connectors.slack import requirements
 from bot.domain.errors import DeliveryError, Undeliverable
 
 Json = dict[str, Any]
 Method = Callable[..., Awaitable[AsyncSlackResponse]]
 
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=20)
-PATIENT_TRIES = 5
+RATE_LIMITED_TRIES = 5
 LONGEST_WAIT = 60.0
 
 _LIMITED = {"ratelimited", "rate_limited"}
@@ -39,7 +39,7 @@ _FIXES = {
 }
 
 
-class Refused(Undeliverable):
+class SlackRefusal(Undeliverable):
     """Slack understood, and said no."""
 
     def __init__(self, code: str, fix: str = "") -> None:
@@ -94,7 +94,9 @@ async def once(request: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
         raise DeliveryError(f"Slack could not be reached: {str(error) or type(error).__name__}") from None
 
 
-async def patiently(method: Method, *, tries: int = PATIENT_TRIES, **arguments: Any) -> AsyncSlackResponse:
+async def retry_rate_limited(
+    method: Method, *, tries: int = RATE_LIMITED_TRIES, **arguments: Any
+) -> AsyncSlackResponse:
     """For a request that is safe to repeat: wait out rate limits."""
     for _ in range(tries - 1):
         try:
@@ -107,7 +109,7 @@ async def patiently(method: Method, *, tries: int = PATIENT_TRIES, **arguments: 
 async def paged(method: Method, field: str, **arguments: Any) -> AsyncIterator[Json]:
     cursor = None
     while True:
-        page = await patiently(method, cursor=cursor, **arguments)
+        page = await retry_rate_limited(method, cursor=cursor, **arguments)
         for item in page[field]:
             yield item
         if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
@@ -127,5 +129,5 @@ def _sorted(response: AsyncSlackResponse | aiohttp.ClientResponse) -> DeliveryEr
     if not code or code in _PASSING or response.status_code >= 500:
         return DeliveryError(f"Slack answered {code or f'HTTP {response.status_code}'}.")
     if code == "missing_scope":
-        return Refused(code, needs.lacking([body.get("needed", "a scope")]))
-    return Refused(code, _FIXES.get(code, ""))
+        return SlackRefusal(code, requirements.lacking([body.get("needed", "a scope")]))
+    return SlackRefusal(code, _FIXES.get(code, ""))

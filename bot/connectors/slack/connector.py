@@ -10,7 +10,7 @@ from aiohttp import web
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.markup import slack as markup
-from bot.connectors.slack import api, ids, needs
+from bot.connectors.slack import api, ids, requirements
 from bot.connectors.slack.directory import Directory
 from bot.connectors.slack.downloads import Downloads
 from bot.connectors.slack.events import Events
@@ -59,7 +59,7 @@ class SlackConnector:
         self._webhook: Webhook | None = None
 
     async def open(self) -> BotId:
-        token = needs.secret(self._environ, needs.BOT_TOKEN)
+        token = requirements.secret(self._environ, requirements.BOT_TOKEN)
         self._listening_secret()
         if not self._opened:
             session = api.new_session()
@@ -145,12 +145,12 @@ class SlackConnector:
         return self._opened
 
     def _listening_secret(self) -> str:
-        return needs.secret(self._environ, needs.listening_secret(self._config))
+        return requirements.secret(self._environ, requirements.listening_secret(self._config))
 
     async def _sign_in(self, client: AsyncWebClient) -> api.Identity:
         me, missing = await sign_in(client, tries=1)  # Whoever opens a connector does the waiting.
-        if missing and needs.VITAL_SCOPE in missing:
-            raise StationError(needs.lacking(missing))
+        if missing and requirements.VITAL_SCOPE in missing:
+            raise StationError(requirements.lacking(missing))
         if missing:
-            log.warning("%s", needs.lacking(missing))
+            log.warning("%s", requirements.lacking(missing))
         return me

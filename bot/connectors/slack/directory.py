@@ -13,9 +13,9 @@ from contextlib import suppress
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.slack import ids
-from bot.connectors.slack.api import Identity, Json, Method, Refused, patiently
-from bot.connectors.slack.turnstile import Turnstile
+from bot.connectors.slack.api import Identity, Json, Method, SlackRefusal, retry_rate_limited
 from bot.domain.errors import DeliveryError
+from bot.domain.locks import KeyedLock
 from bot.domain.signals import Author, Place
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Directory:
         self._web = web
         self._me = me
         self._known: OrderedDict[str, tuple[float, Json]] = OrderedDict()
-        self._asking = Turnstile()
+        self._asking = KeyedLock()
 
     async def person(self, user: str) -> Author:
         found = await self._user(user)
@@ -84,8 +84,8 @@ class Directory:
             if key not in self._known:
                 try:
                     question: Json = {kind: key}
-                    self.remember(key, (await patiently(method, **question))[kind])
-                except Refused as refusal:
+                    self.remember(key, (await retry_rate_limited(method, **question))[kind])
+                except SlackRefusal as refusal:
                     log.warning("Could not look up the %s %s. %s", kind, key, refusal)
                     self.remember(key, {})
             return self._known[key][1]

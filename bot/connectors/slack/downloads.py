@@ -6,8 +6,8 @@ import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from bot.connectors.slack import needs
-from bot.connectors.slack.api import Refused, patiently
+from bot.connectors.slack import requirements
+from bot.connectors.slack.api import SlackRefusal, retry_rate_limited
 from bot.domain.errors import AttachmentError, DeliveryError
 from bot.domain.signals import MAX_ATTACHMENT_BYTES, Attachment
 
@@ -48,15 +48,15 @@ class Downloads:
             log.warning("A download from Slack failed: %s", type(error).__name__)
             reason = _OUTAGE
         if reason == _NO_SCOPE:
-            log.warning("%s", needs.lacking(["files:read"]))
+            log.warning("%s", requirements.lacking(["files:read"]))
         raise AttachmentError(f"I could not read {attachment.name}: {reason}.")
 
     async def _address(self, handle: str) -> URL:
         if not handle.isalnum():
             return URL(handle)
         try:
-            file = (await patiently(self._web.files_info, file=handle))["file"]
-        except Refused as refusal:
+            file = (await retry_rate_limited(self._web.files_info, file=handle))["file"]
+        except SlackRefusal as refusal:
             raise AttachmentError(_NO_SCOPE if refusal.code == "missing_scope" else "it is gone") from None
         return URL(file.get("url_private_download") or file.get("url_private") or "")
 

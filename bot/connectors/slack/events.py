@@ -13,11 +13,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.connectors.markup.slack import escape
 from bot.connectors.recent import Recent
 from bot.connectors.slack import cards, signals
-from bot.connectors.slack.api import Identity, Json, patiently
+from bot.connectors.slack.api import Identity, Json, retry_rate_limited
 from bot.connectors.slack.directory import Directory
-from bot.connectors.slack.turnstile import Turnstile
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError
+from bot.domain.locks import KeyedLock
 from bot.domain.signals import MessageId, Press, Signal
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Events:
         self._directory = directory
         self._reader = signals.Reader(directory, me)
         self._inbox = inbox
-        self._in_order = Turnstile()
+        self._in_order = KeyedLock()
         # A mention comes twice, as two kinds of event. The database would see that too, but more slowly.
         self._taken: Recent[MessageId, Signal] = Recent(most=64)
         self._app = AsyncApp(
@@ -76,7 +76,7 @@ class Events:
             answer = await self._inbox.press(Press(action["value"], approved, author, place))
         finally:
             with suppress(DeliveryError):
-                await patiently(
+                await retry_rate_limited(
                     self._web.chat_postEphemeral,
                     channel=channel,
                     thread_ts=body.get("message", {}).get("thread_ts"),

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.slack import ids
-from bot.connectors.slack.api import Identity, Json, Method, Refused, paged
+from bot.connectors.slack.api import Identity, Json, Method, SlackRefusal, paged
 from bot.connectors.slack.directory import Directory
 from bot.connectors.slack.signals import Reader, is_reply, is_speech
 from bot.domain.connector import Gap
@@ -94,5 +94,5 @@ class History:
         try:
             async for item in paged(method, field, limit=PAGE, **arguments):
                 yield item
-        except Refused as refusal:
+        except SlackRefusal as refusal:
             log.warning("Passed over some Slack history (%s). %s", arguments, refusal)

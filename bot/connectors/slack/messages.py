@@ -12,8 +12,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.markup.slack import escape
 from bot.connectors.slack import cards, ids
-from bot.connectors.slack.allowance import Allowance
-from bot.connectors.slack.api import Json, RateLimited, Refused, once
+from bot.connectors.slack.api import Json, RateLimited, SlackRefusal, once
+from bot.connectors.slack.rate_budget import RateBudget
 from bot.connectors.slack.streams import Shown, Streams
 from bot.domain.errors import MessageGone
 from bot.domain.posts import Part
@@ -38,7 +38,7 @@ class Messages:
     def __init__(self, web: AsyncWebClient, streams: Streams) -> None:
         self._web = web
         self._streams = streams
-        self._updates = Allowance(UPDATES_A_MINUTE)
+        self._updates = RateBudget(UPDATES_A_MINUTE)
         self._drafts: dict[MessageId, _Draft] = {}
         self._opening = 0  # Drafts whose first request is under way.
 
@@ -80,7 +80,7 @@ class Messages:
                 draft.stream = None
             self._updates.spend()
             await self._update(message, part)
-        except Refused as refusal:
+        except SlackRefusal as refusal:
             self._drafts.pop(message, None)
             raise MessageGone(str(refusal)) from None
         self._drafts.pop(message, None)
@@ -92,7 +92,7 @@ class Messages:
             await self._streams.stop(message)
         try:
             await once(self._web.chat_delete(channel=channel, ts=ts))
-        except Refused as refusal:
+        except SlackRefusal as refusal:
             if refusal.code not in ("message_not_found", "channel_not_found"):
                 raise
 
@@ -111,7 +111,7 @@ class Messages:
         self._drafts[message] = _Draft()  # If this is cancelled, nobody knows what the stream holds.
         if before and (shown := await self._streams.extend(message, before, part)):
             self._drafts[message] = _Draft(shown)
-        elif self._updates.spare(keeping=self._owed_updates + KEPT_FOR_NEW_DRAFTS):
+        elif self._updates.try_spend(keeping=self._owed_updates + KEPT_FOR_NEW_DRAFTS):
             with suppress(RateLimited):
                 if before:
                     await self._streams.stop(message)
@@ -123,7 +123,7 @@ class Messages:
         try:
             try:
                 await once(self._web.chat_update(channel=channel, ts=ts, **content))
-            except Refused as refusal:
+            except SlackRefusal as refusal:
                 if refusal.code != "streaming_state_conflict":
                     raise
                 await self._streams.stop(message)  # It was left open, perhaps by a killed process.

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.slack import cards, ids
-from bot.connectors.slack.api import Identity, Json, Refused, once, paged
+from bot.connectors.slack.api import Identity, Json, SlackRefusal, once, paged
 from bot.connectors.slack.messages import Messages, stamp_of
 from bot.connectors.slack.uploads import Uploads, read
 from bot.domain.errors import DeliveryError, MessageGone
@@ -74,7 +74,7 @@ class Posts:
         )
         try:
             ours = [message async for message in listing if self._me.wrote(message)]
-        except Refused:  # With no way to look, twice is better than never.
+        except SlackRefusal:  # With no way to look, twice is better than never.
             return []
         # A thread's first message is listed whatever its age.
         recent = (message for message in ours if float(message["ts"]) >= float(oldest))
@@ -90,7 +90,7 @@ class Posts:
             if stamp_of(found).get("draft"):
                 await self._messages.edit(message, part)
         except MessageGone:
-            with suppress(Refused):
+            with suppress(SlackRefusal):
                 await self._messages.delete(message)
             return None
         return message

@@ -9,8 +9,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.background import Background
 from bot.connectors.slack import ids
-from bot.connectors.slack.allowance import Allowance
-from bot.connectors.slack.api import once, patiently
+from bot.connectors.slack.api import once, retry_rate_limited
+from bot.connectors.slack.rate_budget import RateBudget
 from bot.domain.errors import DeliveryError
 from bot.domain.signals import MessageId
 
@@ -24,12 +24,12 @@ class Progress:
     def __init__(self, web: AsyncWebClient) -> None:
         self._web = web
         self._background = Background()
-        self._removals = Allowance(20)  # Slack lets us add more than we could take off again.
+        self._removals = RateBudget(20)  # Slack lets us add more than we could take off again.
 
     @asynccontextmanager
     async def working(self, message: MessageId) -> AsyncIterator[None]:
         done = asyncio.Event()
-        if self._removals.spare():
+        if self._removals.try_spend():
             self._background.start(self._react(message, done))
         try:
             yield
@@ -48,6 +48,6 @@ class Progress:
         await done.wait()
         await asyncio.sleep(GIVE_WAY_SECONDS)
         try:
-            await patiently(self._web.reactions_remove, channel=channel, timestamp=ts, name=REACTION)
+            await retry_rate_limited(self._web.reactions_remove, channel=channel, timestamp=ts, name=REACTION)
         except DeliveryError as error:
             log.debug("Could not take the reaction off %s. %s", message, error)

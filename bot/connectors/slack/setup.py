@@ -9,9 +9,9 @@ from urllib.parse import quote
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.installation import Finding, Installation, Permalink, Room
-from bot.connectors.slack import api, ids, needs
+from bot.connectors.slack import api, ids, requirements
 from bot.connectors.slack.directory import Directory
-from bot.connectors.slack.needs import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
+from bot.connectors.slack.requirements import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
 from bot.connectors.slack.sign_in import sign_in
 from bot.domain.errors import StationError
 from bot.domain.signals import Platform
@@ -34,11 +34,11 @@ def app_manifest(name: str, config: Slack) -> api.Json:
             "bot_user": {"display_name": name},
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
         },
-        "oauth_config": {"scopes": {"bot": list(needs.BOT_SCOPES)}},
+        "oauth_config": {"scopes": {"bot": list(requirements.BOT_SCOPES)}},
         "settings": {
             "socket_mode_enabled": by_socket,
             "interactivity": {"is_enabled": True, **address},
-            "event_subscriptions": {**address, "bot_events": list(needs.BOT_EVENTS)},
+            "event_subscriptions": {**address, "bot_events": list(requirements.BOT_EVENTS)},
         },
     }
 
@@ -56,7 +56,7 @@ class SlackInstaller:
 
     def __init__(self, config: Slack) -> None:
         self._config = config
-        self.secret_names: Sequence[str] = (BOT_TOKEN, needs.listening_secret(config))
+        self.secret_names: Sequence[str] = (BOT_TOKEN, requirements.listening_secret(config))
 
     async def inspect(self, environ: Mapping[str, str]) -> Installation:
         async with _client(self._config) as client:
@@ -77,8 +77,8 @@ class SlackInstaller:
             me, _ = await _sign_in(client, environ)
             directory = Directory(client, me)
             try:
-                user = (await api.patiently(client.users_info, user=id))["user"]
-            except api.Refused as refusal:
+                user = (await api.retry_rate_limited(client.users_info, user=id))["user"]
+            except api.SlackRefusal as refusal:
                 raise StationError(
                     f"Slack does not know the member {id} ({refusal.code}). {self.where_ids_are}"
                 ) from None
@@ -104,19 +104,19 @@ async def _client(config: Slack) -> AsyncIterator[AsyncWebClient]:
 async def _sign_in(
     client: AsyncWebClient, environ: Mapping[str, str]
 ) -> tuple[api.Identity, list[str] | None]:
-    client.token = needs.secret(environ, BOT_TOKEN)
-    return await sign_in(client, tries=api.PATIENT_TRIES)
+    client.token = requirements.secret(environ, BOT_TOKEN)
+    return await sign_in(client, tries=api.RATE_LIMITED_TRIES)
 
 
 async def _listening_secret(client: AsyncWebClient, name: str, environ: Mapping[str, str]) -> Finding:
     try:
-        secret = needs.secret(environ, name)
+        secret = requirements.secret(environ, name)
         if name == SIGNING_SECRET:
             return Finding("ok", name, "Is set. Only an event from Slack can show that it is right.")
         # The address that this returns is never dialled: Slack would send that socket a share of the events.
-        await api.patiently(client.apps_connections_open, app_token=secret)
-    except (api.BadToken, api.Refused) as error:
-        return Finding("error", name, str(needs.refused(name, error.code)))
+        await api.retry_rate_limited(client.apps_connections_open, app_token=secret)
+    except (api.BadToken, api.SlackRefusal) as error:
+        return Finding("error", name, str(requirements.refused(name, error.code)))
     except StationError as error:
         return Finding("error", name, str(error))
     return Finding("ok", name, "May open a socket.")
@@ -126,11 +126,11 @@ async def _other_app(client: AsyncWebClient, bot: str, app_token: str) -> Findin
     """With two apps' tokens a station connects, and then hears nothing that is said to its bot."""
     if not (theirs := re.match(r"\s*xapp-\d+-(A[A-Z0-9]+)-", app_token)):
         return None
-    with suppress(api.Refused):
-        profile = (await api.patiently(client.users_info, user=bot))["user"].get("profile", {})
+    with suppress(api.SlackRefusal):
+        profile = (await api.retry_rate_limited(client.users_info, user=bot))["user"].get("profile", {})
         if (ours := profile.get("api_app_id")) and ours != theirs[1]:
             problem = f"belongs to the app {theirs[1]}, and {BOT_TOKEN} to the app {ours}"
-            return Finding("error", APP_TOKEN, str(needs.bad_secret(APP_TOKEN, problem)))
+            return Finding("error", APP_TOKEN, str(requirements.bad_secret(APP_TOKEN, problem)))
     return None
 
 
@@ -138,8 +138,8 @@ def _scopes(missing: list[str] | None) -> Finding:
     if missing is None:
         return Finding("warning", "scopes", "Not checked. Have the proxy pass on the x-oauth-scopes header.")
     if missing:
-        return Finding("error", "scopes", needs.lacking(missing))
-    return Finding("ok", "scopes", f"The app has all {len(needs.BOT_SCOPES)}.")
+        return Finding("error", "scopes", requirements.lacking(missing))
+    return Finding("ok", "scopes", f"The app has all {len(requirements.BOT_SCOPES)}.")
 
 
 async def _rooms(client: AsyncWebClient, me: api.Identity) -> list[Room]:
@@ -148,7 +148,7 @@ async def _rooms(client: AsyncWebClient, me: api.Identity) -> list[Room]:
         listing = api.paged(
             client.users_conversations, "channels", types=kind, exclude_archived=True, limit=200
         )
-        with suppress(api.Refused):  # The missing scope is reported.
+        with suppress(api.SlackRefusal):  # The missing scope is reported.
             async for channel in listing:
                 directory.remember(channel["id"], channel)
                 rooms.append(Room(await directory.place(channel["id"])))

@@ -16,8 +16,8 @@ from slack_bolt.async_app import AsyncBoltRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.background import Background
-from bot.connectors.slack import needs
-from bot.connectors.slack.api import BadToken, Json, Refused, once
+from bot.connectors.slack import requirements
+from bot.connectors.slack.api import BadToken, Json, SlackRefusal, once
 from bot.connectors.slack.events import Events
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError, StationError
@@ -79,8 +79,8 @@ class SocketMode:
     async def _address(self) -> str:
         try:
             return str((await once(self._web.apps_connections_open(app_token=self._token)))["url"])
-        except (BadToken, Refused) as error:
-            raise needs.refused(needs.APP_TOKEN, error.code) from None
+        except (BadToken, SlackRefusal) as error:
+            raise requirements.refused(requirements.APP_TOKEN, error.code) from None
 
     async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         async for frame in socket:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.slack import ids, mrkdwn
-from bot.connectors.slack.allowance import Allowance
-from bot.connectors.slack.api import Json, RateLimited, Refused, once
+from bot.connectors.slack.api import Json, RateLimited, SlackRefusal, once
 from bot.connectors.slack.directory import Directory
+from bot.connectors.slack.rate_budget import RateBudget
 from bot.domain.errors import DeliveryError
 from bot.domain.posts import Part
 from bot.domain.signals import MessageId
@@ -66,9 +66,9 @@ class Streams:
     def __init__(self, web: AsyncWebClient, directory: Directory) -> None:
         self._web = web
         self._directory = directory
-        self._starts = Allowance(20)
-        self._appends = Allowance(90)
-        self._stops = Allowance(20)
+        self._starts = RateBudget(20)
+        self._appends = RateBudget(90)
+        self._stops = RateBudget(20)
         self._refused_in: set[str] = set()
 
     async def start(self, part: Part, *, others: int) -> MessageId | None:
@@ -77,7 +77,7 @@ class Streams:
         user = part.recipient or ""
         if not thread_ts or not ids.is_user(user) or channel in self._refused_in:
             return None
-        if self._stops.left <= others or not self._starts.spare():
+        if self._stops.left <= others or not self._starts.try_spend():
             return None
         try:
             request = self._web.chat_startStream(
@@ -90,7 +90,7 @@ class Streams:
             return ids.message_id(channel, (await once(request))["ts"])
         except RateLimited as limit:
             self._starts.pause(limit.retry_after)
-        except Refused as refusal:
+        except SlackRefusal as refusal:
             log.info("Drafts in %s will be edited, not streamed. %s", channel, refusal)
             self._refused_in.add(channel)
         return None
@@ -102,7 +102,7 @@ class Streams:
             wanted = Shown(before.markdown, wanted.activity)
         if not wanted.markdown.startswith(before.markdown):
             return None
-        if wanted == before or not self._appends.spare():
+        if wanted == before or not self._appends.try_spend():
             return before
         channel, ts = ids.parse_message(message)
         chunks = wanted.chunks_since(before, part.key)
@@ -118,5 +118,5 @@ class Streams:
     async def stop(self, message: MessageId) -> None:
         channel, ts = ids.parse_message(message)
         self._stops.spend()
-        with suppress(Refused):  # It has ended by itself, or is gone: the edit that follows will tell.
+        with suppress(SlackRefusal):  # It has ended by itself, or is gone: the edit that follows will tell.
             await once(self._web.chat_stopStream(channel=channel, ts=ts))

@@ -8,7 +8,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.connectors.markup.slack import entities
 from bot.connectors.slack import ids, mrkdwn
-from bot.connectors.slack.api import Json, Refused, once
+from bot.connectors.slack.api import Json, SlackRefusal, once
 from bot.domain.errors import Undeliverable
 from bot.domain.posts import Part
 from bot.domain.signals import MessageId
@@ -48,7 +48,7 @@ class Uploads:
     async def delete(self, message: MessageId) -> None:
         try:
             await once(self._web.files_delete(file=ids.parse_message(message)[1]))
-        except Refused as refusal:
+        except SlackRefusal as refusal:
             if refusal.code not in ("file_not_found", "file_deleted"):
                 raise
 

@@ -6,7 +6,7 @@ from aiohttp import web
 from slack_bolt.async_app import AsyncBoltRequest
 from slack_sdk.signature import SignatureVerifier
 
-from bot.connectors.slack import needs
+from bot.connectors.slack import requirements
 from bot.connectors.slack.events import Events
 
 log = logging.getLogger(__name__)
@@ -46,5 +46,5 @@ class Webhook:
         if signature and not self._warned:  # Once, since anyone can send these.
             self._warned = True
             problem = "did not match a request: if Slack sent it, the secret or this machine's clock is wrong"
-            log.warning("%s", needs.bad_secret(needs.SIGNING_SECRET, problem))
+            log.warning("%s", requirements.bad_secret(requirements.SIGNING_SECRET, problem))
         return False

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 5 << 20
 
 
-class Stale(Exception):
+class StaleDelivery(Exception):
     """A delivery is signed, but too old to be anything but a replay."""
 
 
@@ -96,7 +96,7 @@ class Tracker(ABC):
             return web.Response(status=401, text="The signature is wrong.")
         try:
             return await self._take(inbox, request.headers, body)
-        except Stale:
+        except StaleDelivery:
             return web.Response(status=401, text="The timestamp is too far from this machine's clock.")
         except Undeliverable as error:
             log.warning("A delivery is about something that the bot may not read: %s", error)

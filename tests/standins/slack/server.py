@@ -8,7 +8,7 @@ from collections import Counter, defaultdict, deque
 
 from aiohttp import web
 
-from bot.connectors.slack.needs import BOT_SCOPES
+from bot.connectors.slack.requirements import BOT_SCOPES
 from tests.standins.slack.feed import Feed
 from tests.standins.slack.methods import METHODS
 from tests.standins.slack.world import SlackError, World

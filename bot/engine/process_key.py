@@ -12,7 +12,7 @@ from bot.policy.walls import Walls
 
 
 @dataclass(frozen=True)
-class Kind:
+class ProcessKey:
     """All that a process takes in when it starts, and cannot be told afterwards."""
 
     brief: TurnConfig

@@ -6,7 +6,7 @@ from collections import deque
 MINUTE = 60.0
 
 
-class Allowance:
+class RateBudget:
     """The uses of one method in the last minute."""
 
     def __init__(self, per_minute: int) -> None:
@@ -21,7 +21,7 @@ class Allowance:
             return 0
         return self._per_minute - sum(use > now - MINUTE for use in self._uses)
 
-    def spare(self, *, keeping: int = 0) -> bool:
+    def try_spend(self, *, keeping: int = 0) -> bool:
         """Take one use, if that leaves `keeping` more."""
         if self.left <= keeping:
             return False

@@ -4,7 +4,7 @@ from bot.engine.contract import Host
 from bot.engine.pipe import Frame
 
 
-class Speech:
+class AgentText:
     def __init__(self, host: Host) -> None:
         self.answer = ""
         self._host = host
