@@ -2,11 +2,12 @@
 
 import fcntl
 import os
-import shutil
+import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from bot.domain.atomic import replacing
 from bot.domain.errors import StationError
 from bot.workspace.loader import survey
 from bot.workspace.model import Problem
@@ -55,18 +56,13 @@ def apply(root: Path, changes: Changes, *, tolerated: Collection[Problem] = ()) 
 
 
 def _put(path: Path, content: bytes | None) -> None:
-    """By renaming, so that a running station never reads half a file."""
+    """Write or remove one file. A running station never reads half of it."""
     if content is None:
         path.unlink(missing_ok=True)
         return
     path = real(path)  # A link stays a link.
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    try:
-        draft.write_bytes(content)
+    with replacing(path, draft=f".{path.name}.new") as file:
         if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        if draft.is_file():
-            draft.unlink()
+            os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+        file.write(content)

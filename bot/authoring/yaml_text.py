@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from bot.authoring.changes import ChangeRefused
-from bot.workspace.text import encoding_of
+from bot.domain.encoding import encoding_of
 from bot.workspace.yaml_files import Loader
 
 

@@ -19,6 +19,12 @@ MOVED: dict[str, dict[str, str]] = {
     "bot.engine.kind": {"Kind": "bot.engine.process_key:ProcessKey"},
     "bot.engine.speech": {"Speech": "bot.engine.agent_text:AgentText"},
     "bot.engine.transcripts": {"Mirror": "bot.engine.transcripts:TranscriptSync"},
+    "bot.notes.note": {"decode": "bot.domain.encoding:decode_leniently"},
+    "bot.repos.untrusted": {
+        "Untrusted": "bot.domain.nofollow:OpenFolder",
+        "entered": "bot.domain.nofollow:open_folder",
+    },
+    "bot.workspace.text": {"MARKS": "bot.compat.edges", "encoding_of": "bot.domain.encoding"},
 }
 
 MEMBERS: dict[str, dict[str, str]] = {

@@ -6,9 +6,16 @@ from typing import Any
 
 import yaml
 
+from bot.domain.frontmatter import Fences, split_at
+
 LIMIT = 64_000
 
-_FENCED = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+# Nothing but space may come first, since a note is written back from its head and its body.
+_FENCES = Fences(
+    opening=re.compile(r"\s*---[ \t]*\r?\n"),
+    closing=re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE),
+    limit=LIMIT,
+)
 _PLAIN_PAIR = re.compile(r"^([\w-]+):[ \t]+(\S[^\r\n]*)", re.MULTILINE)
 _INVALID = (yaml.YAMLError, RecursionError, ValueError, OverflowError)  # The last two: escapes past Unicode.
 _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -16,8 +23,8 @@ _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 def split(text: str) -> tuple[str | None, str]:
     """The frontmatter, if there is any, and the body."""
-    match = _FENCED.match(text, 0, LIMIT)
-    return (match[1], text[match.end() :]) if match else (None, text)
+    _, head, body = split_at(_FENCES, text)
+    return head, body
 
 
 def read(head: str) -> tuple[dict[str, Any], str | None]:

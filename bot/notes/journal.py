@@ -9,10 +9,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from posixpath import dirname, join
 
+from bot.domain.encoding import decode_leniently
 from bot.notes import compose, listings
 from bot.notes.folder import Folder, digest
 from bot.notes.model import NoteError, Version
-from bot.notes.note import FILE_LIMIT, Note, decode
+from bot.notes.note import FILE_LIMIT, Note
 from bot.notes.space import Space
 
 _PENDING = "pending.json"
@@ -97,7 +98,7 @@ def _finish(space: Space, write: Write, *, filed: bool, again: bool) -> None:
 def _link_back(space: Space, path: str, write: Write) -> None:
     file = space.folder.read(path, FILE_LIMIT)
     if file and file.whole:
-        text = compose.superseded(Note.parse(path, decode(file.data)), write.path)
+        text = compose.superseded(Note.parse(path, decode_leniently(file.data)), write.path)
         space.folder.write(path, text.encode())
         space.history.keep(path, Version(write.version.at, write.version.by, write.version.agent, text))
 

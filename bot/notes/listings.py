@@ -11,11 +11,11 @@ from datetime import UTC
 from posixpath import relpath
 from urllib.parse import quote
 
+from bot.domain.encoding import decode_leniently
 from bot.domain.text import one_line
 from bot.notes.index import Entry, Index
 from bot.notes.layout import BUNDLE
 from bot.notes.model import Provenance
-from bot.notes.note import decode
 from bot.notes.space import Space
 
 INDEX = f"{BUNDLE}/index.md"
@@ -107,7 +107,7 @@ def _revised(line: str, path: str, old: Entry, new: Entry | None) -> str:
 
 def _appendix(tail: bytes, line: str) -> bytes | None:
     """None for a file that is empty, or is UTF-16."""
-    return _continuation(decode(tail), [line]).encode() if tail and b"\0" not in tail else None
+    return _continuation(decode_leniently(tail), [line]).encode() if tail and b"\0" not in tail else None
 
 
 def _continuation(tail: str, lines: Iterable[str]) -> str:
@@ -152,7 +152,7 @@ def _read(space: Space, path: str, otherwise: str) -> str | None:
     if not file or not file.whole:
         space.warn(path, "it is not kept up to date, as it is not a plain file of a sensible size. Remove it")
         return None
-    return decode(file.data) or otherwise
+    return decode_leniently(file.data) or otherwise
 
 
 def _write(space: Space, path: str, before: str, after: str) -> None:

@@ -1,9 +1,7 @@
 """What a Markdown file says, whoever wrote it."""
 
-import codecs
 import posixpath
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -20,19 +18,6 @@ STATEFUL = {"decision", "problem", "question"}
 _KNOWN_KEYS = {"type", "title", "description", "tags", "state", "status", "supersedes", "superseded_by"}
 _HEADING = re.compile(r"\s*#{1,6}[ \t]+(.+)")
 _PROSE = re.compile(r"^[ \t]*([^#\s].*)", re.MULTILINE)
-
-
-def decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    with suppress(UnicodeDecodeError):
-        return data.decode("utf-8-sig")
-    # Bytes that are not UTF-8 most often come from a Windows editor.
-    return re.sub(
-        r"[\udc80-\udcff]+",
-        lambda stray: stray[0].encode(errors="surrogateescape").decode("cp1252", errors="replace"),
-        data.decode("utf-8-sig", errors="surrogateescape"),
-    )
 
 
 @dataclass(frozen=True)

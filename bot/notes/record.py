@@ -4,11 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from bot.domain.encoding import decode_leniently
 from bot.domain.text import one_line
 from bot.notes import duplicates, journal, layout, writing
 from bot.notes.candidates import Filter
 from bot.notes.model import Changes, Draft, Filed, Hit, NoteError, Provenance, State, Version
-from bot.notes.note import FILE_LIMIT, decode
+from bot.notes.note import FILE_LIMIT
 from bot.notes.search import Search, hits
 from bot.notes.space import Progress
 from bot.notes.spaces import Spaces
@@ -67,7 +68,7 @@ class Notes:
         with self._spaces.hold(owner) as held:
             inside = writing.resolve(held, path.removeprefix(layout.prefix(space, owner)))
             if file := held.folder.read(inside, FILE_LIMIT):
-                return decode(file.data)
+                return decode_leniently(file.data)
         raise writing.not_found(path)
 
     def history(self, space: str, path: str) -> list[Version]:

@@ -14,13 +14,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bot.domain.encoding import decode_leniently
 from bot.domain.text import printable
 from bot.notes import layout
 from bot.notes.folder import File, Folder, digest
 from bot.notes.history import History
 from bot.notes.index import Index, discard
 from bot.notes.model import Version
-from bot.notes.note import FILE_LIMIT, Note, decode
+from bot.notes.note import FILE_LIMIT, Note
 from bot.notes.watch import Watch, may_be_shared
 
 T = TypeVar("T")
@@ -142,7 +143,7 @@ class Space:
         if known and known["digest"] == mark:
             index.restamp(path, stamp)
             return
-        text = decode(file.data)
+        text = decode_leniently(file.data)
         note = Note.parse(path, text)
         if file.whole:
             if mark in moved:

@@ -4,10 +4,11 @@ import os
 from contextlib import suppress
 from posixpath import basename
 
+from bot.domain.encoding import decode_leniently
 from bot.domain.text import one_line
 from bot.notes import compose, journal, layout, listings
 from bot.notes.model import Changes, Draft, NoteError, Provenance, Version
-from bot.notes.note import FILE_LIMIT, Note, decode
+from bot.notes.note import FILE_LIMIT, Note
 from bot.notes.space import Space
 
 
@@ -34,7 +35,7 @@ def update(space: Space, named: str, changes: Changes, by: Provenance, key: str 
     outdated = _outdated(space, changes.supersedes, path)
     for _ in range(5):
         data = _read_to_change(space, path)
-        text = compose.changed(Note.parse(path, decode(data)), changes, by, outdated)
+        text = compose.changed(Note.parse(path, decode_leniently(data)), changes, by, outdated)
         entry = listings.log_entry("Update", path, Note.parse(path, text).title, by, outdated)
         if journal.commit(
             space, journal.Write(path, _version(text, by), outdated, entry, key), replaces=data
@@ -48,10 +49,10 @@ def forget(space: Space, path: str) -> None:
     file = space.folder.read(path, FILE_LIMIT)
     if not file and not space.history.has(path):
         raise not_found(path)
-    note = Note.parse(path, decode(file.data) if file else "")
+    note = Note.parse(path, decode_leniently(file.data) if file else "")
     for other in space.ask(lambda index: index.linking_to(path)):
         with suppress(NoteError):
-            text = compose.unlinked(Note.parse(other, decode(_read_to_change(space, other))), note)
+            text = compose.unlinked(Note.parse(other, decode_leniently(_read_to_change(space, other))), note)
             space.folder.write(other, text.encode())
         space.history.redact(other, f"/{basename(path)}")
     for name in {path, *space.history.former_paths(path)}:

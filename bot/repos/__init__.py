@@ -3,7 +3,8 @@
 The agent can rewrite all of its checkout, `.git` included, so the station never runs git there. It runs `git`
 only in the state folder: in the space's `mirror` of the remote, and in scratch repositories beside that. A
 `checkout` is built in one and copied into the space. To push, its object files are copied out into another.
-Whatever touches the space goes through `untrusted`, which follows no link. `sweeping` removes old checkouts.
+Whatever touches the space goes through `bot.domain.nofollow`, which follows no link.
+`sweeping` removes old checkouts.
 """
 
 from bot.repos.checkout import Checkout, latest_checkout

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.domain.errors import StationError
+from bot.domain.nofollow import open_folder
 from bot.repos import commits
 from bot.repos.git import Git, GitError, Remote
 from bot.repos.mirror import MIRRORS, PULL, Mirror
-from bot.repos.untrusted import entered
 
 CHECKOUTS = "checkouts"
 
@@ -46,7 +46,7 @@ class Checkout:
         return f"openstation/{self.task}"
 
     def exists(self) -> bool:
-        with suppress(OSError), entered(self.mirror.space, self.path):
+        with suppress(OSError), open_folder(self.mirror.space, self.path):
             return True
         return False
 
@@ -129,7 +129,7 @@ class Checkout:
             )
 
     def _install(self, tree: Path) -> None:
-        with entered(self.mirror.space, CHECKOUTS, create=True) as checkouts:
+        with open_folder(self.mirror.space, CHECKOUTS, create=True) as checkouts:
             partial = f".{self.name}"
             checkouts.remove(partial)
             with checkouts.folder(partial, create=True) as folder:
@@ -137,7 +137,7 @@ class Checkout:
             checkouts.rename(partial, self.name)
 
     def _refresh(self, fresh: Path) -> None:
-        with entered(self.mirror.space, f"{self.path}/.git") as dot_git:
+        with open_folder(self.mirror.space, f"{self.path}/.git") as dot_git:
             with dot_git.folder("objects") as objects:
                 objects.copy_in(fresh / "objects", replace=False)
             with dot_git.folder("refs/remotes", create=True) as remotes:
@@ -146,7 +146,7 @@ class Checkout:
                 refs.copy_in(fresh / "refs")
 
     def _take_commits(self, into: Path) -> tuple[str, list[Path]]:
-        with entered(self.mirror.space, f"{self.path}/.git") as dot_git:
+        with open_folder(self.mirror.space, f"{self.path}/.git") as dot_git:
             return commits.head(dot_git), commits.copy_objects(dot_git, into / "objects")
 
 

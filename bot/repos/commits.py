@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.domain.errors import StationError
-from bot.repos.untrusted import Untrusted
+from bot.domain.nofollow import OpenFolder
 
 MOST_BYTES = 2 << 30  # What GitHub takes in one push.
 
@@ -16,7 +16,7 @@ _LONGEST_REF = 1_000
 _LONGEST_PACKED_REFS = 32 << 20
 
 
-def head(dot_git: Untrusted) -> str:
+def head(dot_git: OpenFolder) -> str:
     """The id of the commit that is checked out."""
     found = dot_git.text("HEAD", _LONGEST_REF).strip()
     if found.startswith("ref: refs/heads/"):
@@ -26,7 +26,7 @@ def head(dot_git: Untrusted) -> str:
     return found
 
 
-def own_refs(dot_git: Untrusted) -> dict[str, str]:
+def own_refs(dot_git: OpenFolder) -> dict[str, str]:
     """Its branches and its stash."""
     lines = dot_git.text("packed-refs", _LONGEST_PACKED_REFS).split("\n")
     packed = {ref: id for id, _, ref in (line.partition(" ") for line in lines)}
@@ -40,7 +40,7 @@ def own_refs(dot_git: Untrusted) -> dict[str, str]:
     return {ref: id for ref, id in found.items() if _ID.fullmatch(id)}
 
 
-def copy_objects(dot_git: Untrusted, objects: Path) -> list[Path]:
+def copy_objects(dot_git: OpenFolder, objects: Path) -> list[Path]:
     """Copy the loose objects and packs that `objects` lacks. Returns the packs, which have no index yet."""
     room, packs = MOST_BYTES, []
     with dot_git.folder("objects") as source:

@@ -12,10 +12,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from bot.domain.errors import StationError
+from bot.domain.nofollow import OpenFolder, open_folder
 from bot.repos import commits
 from bot.repos.checkout import CHECKOUTS, Checkout
 from bot.repos.mirror import MIRRORS, Mirror
-from bot.repos.untrusted import Untrusted, entered
 
 log = logging.getLogger(__name__)
 
@@ -47,13 +47,13 @@ async def _has_expired(checkout: Checkout, used: float) -> bool:
         return False
     if not checkout.exists():
         return True
-    with entered(checkout.mirror.space, checkout.path) as tree:
+    with open_folder(checkout.mirror.space, checkout.path) as tree:
         changed = await asyncio.to_thread(max, (status.st_mtime for _, status in tree.walk()), default=used)
         idle = _age(max(used, changed))
         return idle > KEEP_UNPUSHED or (idle > KEEP and await _is_all_on_the_remote(checkout.mirror, tree))
 
 
-async def _is_all_on_the_remote(mirror: Mirror, tree: Untrusted) -> bool:
+async def _is_all_on_the_remote(mirror: Mirror, tree: OpenFolder) -> bool:
     """Whatever is in doubt counts as unpushed, even a file that git would ignore."""
     try:
         with tree.folder(".git") as dot_git:
@@ -73,7 +73,7 @@ async def _is_all_on_the_remote(mirror: Mirror, tree: Untrusted) -> bool:
     return await asyncio.to_thread(all, unchanged)
 
 
-def _blob_id(tree: Untrusted, path: str, status: os.stat_result) -> str | None:
+def _blob_id(tree: OpenFolder, path: str, status: os.stat_result) -> str | None:
     blob = hashlib.sha1(b"blob %d\0" % status.st_size, usedforsecurity=False)
     if stat.S_ISLNK(status.st_mode):
         blob.update(tree.link_target(path))
@@ -88,7 +88,7 @@ def _blob_id(tree: Untrusted, path: str, status: os.stat_result) -> str | None:
 
 def _remove(checkout: Checkout) -> None:
     if checkout.exists():
-        with entered(checkout.mirror.space, CHECKOUTS) as checkouts:
+        with open_folder(checkout.mirror.space, CHECKOUTS) as checkouts:
             # Renamed first, so that a kill leaves no half of a checkout for the task to come back to.
             checkouts.remove(going := f".{checkout.name}")
             checkouts.rename(checkout.name, going)

@@ -1,18 +1,17 @@
 """Language packs: how to recognise, test and lint a checkout, and what to tell those who work in it."""
 
-import os
 import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 
+from bot.domain.encoding import decode_leniently
 from bot.domain.errors import StationError
+from bot.domain.nofollow import OpenFolder, open_folder
 from bot.workspace.spelling import suggest
-from bot.workspace.text import encoding_of
 
 MAX_ENTRIES = 10_000
 MAX_BYTES = 64 * 1024
@@ -57,34 +56,31 @@ def named(name: str) -> Pack:
 
 def detect(folder: Path) -> Pack | None:
     """The most specific pack that fits. An agent may have made this folder, so no link in it is followed."""
+    above, name = (folder, "") if folder.name == ".." else (folder.parent, folder.name)
     try:
-        top = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        with open_folder(above, name) as top:
+            return _detect_in(top)
     except OSError:
         return None
-    try:
-        with os.scandir(top) as entries:
-            names = {entry.name for entry in islice(entries, MAX_ENTRIES) if not entry.is_symlink()}
-        for pack in PACKS.values():
-            if _any_match(names, pack.markers) or any(
-                file in names and re.search(pattern, _head(top, file)) for file, pattern in pack.mentions
-            ):
-                return pack
-        return next((pack for pack in PACKS.values() if _any_match(names, pack.hints)), None)
-    finally:
-        os.close(top)
+
+
+def _detect_in(top: OpenFolder) -> Pack | None:
+    names = {entry.name for entry in top.entries(MAX_ENTRIES) if not entry.is_symlink()}
+    for pack in PACKS.values():
+        if _any_match(names, pack.markers) or any(
+            file in names and re.search(pattern, _head(top, file)) for file, pattern in pack.mentions
+        ):
+            return pack
+    return next((pack for pack in PACKS.values() if _any_match(names, pack.hints)), None)
 
 
 def _any_match(names: set[str], patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
-def _head(top: int, name: str) -> str:
-    try:  # Without O_NONBLOCK, opening a named pipe would wait for ever.
-        file = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=top)
-        try:
-            data = os.read(file, MAX_BYTES)
-        finally:
-            os.close(file)
+def _head(top: OpenFolder, name: str) -> str:
+    try:
+        with top.file(name) as file:
+            return decode_leniently(file.read(MAX_BYTES))
     except OSError:
         return ""
-    return data.decode(encoding_of(data), errors="replace")

@@ -1,22 +1,15 @@
 """Reading a text file however an editor saved it, within limits that no honest file comes near."""
 
-import codecs
 import os
 import stat
 from pathlib import Path
+
+from bot.domain.encoding import encoding_of
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 MAX_KEY = 500  # Characters in a key together with its parents.
-
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 class Unreadable(Exception):
@@ -54,20 +47,6 @@ def decode(data: bytes) -> str:
     if "\0" in text:
         raise Unreadable("This is not text in any known encoding. Save it as UTF-8.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def encoding_of(data: bytes) -> str:
-    """A codec that decodes `data`, and encodes the result to the same bytes, byte order mark included."""
-    for mark, encoding in MARKS:
-        if data.startswith(mark):
-            return encoding
-    if 0 in data[:2]:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
 
 
 def check_limits(line: int, *, depth: int = 0, values: int = 0, key: str = "") -> None:

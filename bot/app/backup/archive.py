@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from bot.domain.atomic import replacing
 from bot.domain.errors import StationError
 from bot.workspace.model import SPACES, STATE
 
@@ -57,16 +58,11 @@ class Writer:
 @contextmanager
 def writing(archive: Path, scratch: Path) -> Iterator[Writer]:
     """The archive appears whole or not at all, and only its owner can read it."""
-    descriptor, partial = tempfile.mkstemp(prefix=f".{archive.name}.", dir=archive.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
-                yield Writer(tar, scratch)
-            file.flush()
-            os.fsync(descriptor)
-        Path(partial).replace(archive)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    with (
+        replacing(archive, mode=0o600) as file,
+        tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar,
+    ):
+        yield Writer(tar, scratch)
 
 
 def is_backup(file: Path) -> bool:

@@ -1,24 +1,27 @@
 """Making a backup, while the station serves."""
 
 import errno
-import os
 import stat
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import URL
 
 from bot.app.backup.archive import DATABASE, NOTES, TREES, Writer, is_backup, space_folders, writing
 from bot.domain.clock import now
 from bot.domain.errors import StationError
+from bot.domain.nofollow import OpenFolder, UnsafePath, open_folder
 from bot.notes.layout import BUNDLE
 from bot.notes.space import Space
 from bot.store.copying import copy_to_file, file_url
 from bot.workspace.model import SPACES, STATE
 
-_NOT_TO_BE_HAD = (errno.ELOOP, errno.ENXIO, errno.EOPNOTSUPP, errno.EACCES)  # A link, a socket, or locked.
+# A link, a folder that was swapped for something else, a socket, or a lack of permission.
+_CANNOT_OPEN = (errno.ELOOP, errno.ENOTDIR, errno.ENXIO, errno.EOPNOTSUPP, errno.EACCES)
 _DEEPEST = 64
 
 
@@ -49,7 +52,8 @@ def back_up(root: Path, url: URL, to: Path | None) -> Saved:
 
 def _destination(root: Path, to: Path | None) -> Path:
     if not to:
-        (to := root / STATE / "backups").mkdir(mode=0o700, exist_ok=True)
+        to = root / STATE / "backups"
+        to.mkdir(mode=0o700, exist_ok=True)
     file = (to / f"openstation-{now():%Y%m%d-%H%M%S}.tar.gz" if to.is_dir() else to).resolve()
     if any(file.is_relative_to(each.resolve()) for each in (root / SPACES, *space_folders(root / SPACES))):
         raise StationError(f"An agent could read every space in {file}. Choose a place outside {SPACES}/.")
@@ -62,7 +66,7 @@ def _destination(root: Path, to: Path | None) -> Path:
 
 @dataclass
 class _Walk:
-    """Opens one name at a time and follows no link, since an agent may be rearranging its space meanwhile."""
+    """Adds the spaces to an archive. It follows no link, since an agent may be rearranging them."""
 
     archive: Writer
     left_out: list[str]
@@ -80,39 +84,42 @@ class _Walk:
             self._add_from(folder, f"{SPACES}/{name}", lambda entry: entry != BUNDLE)
 
     def _add_from(self, folder: Path, name: str, wanted: Callable[[str], bool]) -> None:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            for entry in filter(wanted, _names(descriptor)):
-                self._add(descriptor, entry, f"{name}/{entry}")
-        finally:
-            os.close(descriptor)
+        with open_folder(folder) as opened:
+            for entry in filter(wanted, _names(opened)):
+                self._add(opened, entry, f"{name}/{entry}")
 
-    def _add(self, parent: int, entry: str, name: str) -> None:
-        try:
-            descriptor = os.open(entry, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
-        except OSError as error:
-            if error.errno in _NOT_TO_BE_HAD:
+    def _add(self, parent: OpenFolder, entry: str, name: str) -> None:
+        with ExitStack() as stack:
+            try:
+                opened: OpenFolder | BinaryIO
+                if stat.S_ISDIR(parent.status(entry).st_mode):
+                    opened = stack.enter_context(parent.folder(entry))
+                else:
+                    opened = stack.enter_context(parent.file(entry))
+            except OSError as error:
+                if isinstance(error, UnsafePath) or error.errno in _CANNOT_OPEN:
+                    self.left_out.append(name)
+                elif error.errno != errno.ENOENT:
+                    raise
+                return
+            if isinstance(opened, OpenFolder):
+                self._add_folder(opened, name)
+            elif _holds_secrets(entry):
                 self.left_out.append(name)
-            elif error.errno != errno.ENOENT:
-                raise
-            return
-        try:
-            mode = os.fstat(descriptor).st_mode
-            if stat.S_ISDIR(mode) and name.count("/") < _DEEPEST:
-                self.archive.add_folder(name)
-                for inner in _names(descriptor):
-                    self._add(descriptor, inner, f"{name}/{inner}")
-            elif stat.S_ISREG(mode) and not _holds_secrets(entry):
-                with os.fdopen(descriptor, "rb", closefd=False) as file:
-                    self.archive.add_file(name, file)
             else:
-                self.left_out.append(name)
-        finally:
-            os.close(descriptor)
+                self.archive.add_file(name, opened)
+
+    def _add_folder(self, folder: OpenFolder, name: str) -> None:
+        if name.count("/") >= _DEEPEST:
+            self.left_out.append(name)
+            return
+        self.archive.add_folder(name)
+        for entry in _names(folder):
+            self._add(folder, entry, f"{name}/{entry}")
 
 
-def _names(folder: int) -> list[str]:
-    return sorted(entry.name for entry in os.scandir(folder))
+def _names(folder: OpenFolder) -> list[str]:
+    return sorted(entry.name for entry in folder.entries())
 
 
 def _holds_secrets(name: str) -> bool:

@@ -4,14 +4,15 @@ import io
 import os
 import re
 import stat
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 
 from dotenv.parser import parse_stream
 
 from bot.authoring.changes import ChangeRefused
+from bot.domain.atomic import replacing
 from bot.workspace.text import read_text, real
 
 ENV = ".env"
@@ -68,12 +69,8 @@ def _line(name: str, value: str) -> str:
 
 
 def _put(path: Path, content: bytes, mode: int) -> None:
-    handle, name = tempfile.mkstemp(prefix=f"{ENV}.", dir=path.parent)  # Git ignores this name too.
-    draft = Path(name)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-        draft.chmod(mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(
+        path, draft=f"{ENV}.new-{token_hex(4)}", mode=PRIVATE
+    ) as file:  # Git ignores this name too.
+        os.fchmod(file.fileno(), mode)
+        file.write(content)

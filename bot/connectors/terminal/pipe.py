@@ -1,12 +1,12 @@
 """The screen for a pipe: a message for each line in, and on stdout the answers' Markdown and nothing else."""
 
 import asyncio
-import codecs
 import io
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from json import detect_encoding
 from typing import TextIO
 
 from bot.domain.posts import Card
@@ -50,8 +50,8 @@ class PipeScreen:
     def _read_all(self, loop: asyncio.AbstractEventLoop) -> None:
         # Not `sys.stdin`, whose lock the interpreter wants at exit.
         source = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-        is_utf16 = source.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding = detect_encoding(source.peek(4))
         with suppress(RuntimeError):  # The loop has closed.
-            for line in io.TextIOWrapper(source, "utf-16" if is_utf16 else "utf-8-sig", errors="replace"):
+            for line in io.TextIOWrapper(source, encoding, errors="replace"):
                 loop.call_soon_threadsafe(self._lines.put_nowait, line.removesuffix("\n"))
             loop.call_soon_threadsafe(self._lines.put_nowait, None)

@@ -1,4 +1,9 @@
-"""A folder in a space, held by its descriptor: no link that the agent plants or swaps in is ever followed."""
+"""File access that follows no link, for folders that an agent can rearrange at any moment.
+
+The station runs outside the sandbox, so a link planted in a space would lend the agent the station's reach.
+A folder is therefore held by its descriptor, every path is opened one name at a time, and only regular files
+are read.
+"""
 
 import errno
 import os
@@ -7,44 +12,58 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from secrets import token_hex
 from typing import BinaryIO
 
+from bot.domain.atomic import replacing
+
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
+_NO_FOLLOW = os.O_NOFOLLOW | os.O_NONBLOCK  # Opening a FIFO would otherwise wait for ever.
+
+
+class UnsafePath(OSError):
+    """A path leads out of its folder, or to something that is not a regular file."""
+
+    def __init__(self, reason: str, path: str) -> None:
+        super().__init__(errno.EINVAL, reason, path)
 
 
 @dataclass(frozen=True)
-class Untrusted:
-    """Where a link or a file stands in place of a folder, each method raises `OSError`."""
+class OpenFolder:
+    """A folder held by its descriptor. Each method raises `OSError` where it meets a link."""
 
     descriptor: int
 
     @contextmanager
-    def folder(self, path: str, *, create: bool = False) -> Iterator["Untrusted"]:
+    def folder(self, path: str, *, create: bool = False, sync: bool = False) -> Iterator["OpenFolder"]:
+        """Open a folder below this one. With `sync`, each folder that is created is put on disk at once."""
         descriptor = os.dup(self.descriptor)
         try:
             for name in filter(None, path.split("/")):
                 if name == "..":
-                    raise OSError(errno.EINVAL, "It leads out of its folder", path)
+                    raise UnsafePath("It leads out of its folder", path)
                 if create:
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=descriptor)
-                parent, descriptor = descriptor, os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=descriptor)
+                        if sync:
+                            os.fsync(descriptor)
+                parent = descriptor
+                descriptor = os.open(name, _FOLDER | _NO_FOLLOW, dir_fd=parent)
                 os.close(parent)
-            yield Untrusted(descriptor)
+            yield OpenFolder(descriptor)
         finally:
             os.close(descriptor)
 
     @contextmanager
-    def file(self, path: str) -> Iterator[BinaryIO]:
+    def file(self, path: str, flags: int = os.O_RDONLY) -> Iterator[BinaryIO]:
+        """Open a regular file for reading. With other `flags`, write through its descriptor."""
         above, _, name = path.rpartition("/")
         with self.folder(above) as parent:
-            # Opening a FIFO would otherwise wait for ever.
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent.descriptor)
+            descriptor = os.open(name, flags | _NO_FOLLOW, dir_fd=parent.descriptor)
         try:
             if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-                raise OSError(errno.EINVAL, "Not a regular file", path)
+                raise UnsafePath("Not a regular file", path)
             with os.fdopen(descriptor, "rb", closefd=False) as file:
                 yield file
         finally:
@@ -59,16 +78,21 @@ class Untrusted:
     def has(self, name: str) -> bool:
         return os.access(name, os.F_OK, dir_fd=self.descriptor, follow_symlinks=False)
 
-    def walk(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Everything below here but the folders themselves."""
+    def status(self, name: str) -> os.stat_result:
+        return os.lstat(name, dir_fd=self.descriptor)
+
+    def entries(self, most: int | None = None) -> list[os.DirEntry[str]]:
         with os.scandir(self.descriptor) as listing:
-            entries = list(listing)
-        for entry in entries:
+            return list(islice(listing, most))
+
+    def walk(self) -> Iterator[tuple[str, os.stat_result]]:
+        """Yield everything below here but the folders themselves."""
+        for entry in self.entries():
             if entry.is_dir(follow_symlinks=False):
                 with self.folder(entry.name) as inner:
                     yield from ((f"{entry.name}/{path}", status) for path, status in inner.walk())
             else:
-                yield entry.name, os.lstat(entry.name, dir_fd=self.descriptor)
+                yield entry.name, self.status(entry.name)
 
     def link_target(self, path: str) -> bytes:
         above, _, name = path.rpartition("/")
@@ -93,28 +117,30 @@ class Untrusted:
     def remove(self, name: str) -> None:
         if not self.has(name):
             return
-        if stat.S_ISDIR(os.lstat(name, dir_fd=self.descriptor).st_mode):
+        if stat.S_ISDIR(self.status(name).st_mode):
             shutil.rmtree(name, dir_fd=self.descriptor)
         else:
             os.unlink(name, dir_fd=self.descriptor)
 
     def _copy_file(self, source: Path) -> None:
-        # Never written in place, since what is there may be a link. Git passes over a name like this one.
-        partial, flags = f".{token_hex(8)}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        descriptor = os.open(partial, flags, source.stat().st_mode & 0o777, dir_fd=self.descriptor)
-        with os.fdopen(descriptor, "wb") as copy, source.open("rb") as original:
+        mode = source.stat().st_mode & 0o777
+        with (
+            source.open("rb") as original,
+            replacing(Path(source.name), mode=mode, dir_fd=self.descriptor, sync=False) as copy,
+        ):
             shutil.copyfileobj(original, copy)
-        self.rename(partial, source.name)
 
 
 @contextmanager
-def entered(space: Path, path: str, *, create: bool = False) -> Iterator[Untrusted]:
-    """A folder below a space. The space itself is the operator's, and may be a link."""
-    if create:
+def open_folder(
+    space: Path, path: str = "", *, create: bool = False, sync: bool = False
+) -> Iterator[OpenFolder]:
+    """Open a folder below a space. The space itself is the operator's, and may be a link."""
+    if create and not space.is_dir():
         space.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(space, _FOLDER)
     try:
-        with Untrusted(descriptor).folder(path, create=create) as folder:
+        with OpenFolder(descriptor).folder(path, create=create, sync=sync) as folder:
             yield folder
     finally:
         os.close(descriptor)
