@@ -57,8 +57,8 @@ class Checkout:
             refs = await self.mirror.refs()
             first = self._first_commit(refs, remote, start)
             async with self.mirror.scratch() as git:
-                await _furnish(git, refs)
-                if self.exists():
+                await _configure(git, refs)
+                if await asyncio.to_thread(self.exists):
                     await asyncio.to_thread(self._refresh, git.directory)
                     return False
                 await git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
@@ -91,7 +91,7 @@ class Checkout:
     async def _in_use(self) -> AsyncIterator[None]:
         try:
             async with self.mirror.locked():
-                (self.mirror.uses / self.task).touch()
+                await asyncio.to_thread((self.mirror.uses / self.task).touch)
                 yield
         except (OSError, RecursionError) as error:
             cause = error.strerror if isinstance(error, OSError) else "Folders are nested too deeply"
@@ -100,7 +100,7 @@ class Checkout:
             ) from error
 
     def _first_commit(self, refs: Mapping[str, str], remote: Remote, start: str | None) -> str | None:
-        """What it has pushed comes first, since a push must continue that. An empty remote has none."""
+        """Return the commit to start at: what it has pushed, else the one asked for, if any."""
         asked = start or remote.default_branch
         named = [f"refs/remotes/origin/{asked.removeprefix('origin/')}", f"refs/tags/{asked}"]
         if PULL.fullmatch(asked):
@@ -157,9 +157,13 @@ def latest_checkout(root: Path, folder: str, task: str) -> str | None:
     return next((checkout.path for checkout in owned if checkout.exists()), None)
 
 
-async def _furnish(git: Git, refs: Mapping[str, str]) -> None:
-    with (git.directory / "config").open("a") as config:
-        config.write(_CONFIG)
-    (git.directory / "info").mkdir(exist_ok=True)
-    (git.directory / "info/attributes").write_text(_ATTRIBUTES)
+async def _configure(git: Git, refs: Mapping[str, str]) -> None:
+    await asyncio.to_thread(_write_config, git.directory)
     await git("update-ref", "--stdin", stdin="".join(f"update {ref} {id}\n" for ref, id in refs.items()))
+
+
+def _write_config(dot_git: Path) -> None:
+    with (dot_git / "config").open("a") as config:
+        config.write(_CONFIG)
+    (dot_git / "info").mkdir(exist_ok=True)
+    (dot_git / "info/attributes").write_text(_ATTRIBUTES)

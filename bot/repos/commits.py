@@ -50,7 +50,8 @@ def copy_objects(dot_git: OpenFolder, objects: Path) -> list[Path]:
                 continue
             with suppress(FileNotFoundError), source.file(path) as original:
                 left = os.fstat(original.fileno()).st_size  # However much it grows from here on.
-                if (room := room - left) < 0:
+                room -= left
+                if room < 0:
                     raise StationError(f"The checkout holds over {MOST_BYTES >> 30} GiB of new objects.")
                 copy.parent.mkdir(exist_ok=True)
                 with copy.open("wb") as file:

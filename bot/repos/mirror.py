@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 from bot.repos.git import Git, Remote
@@ -29,12 +29,10 @@ class Mirror:
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
-        """Held for all work on it or on its checkouts. It keeps out other processes too."""
-        self.uses.mkdir(parents=True, exist_ok=True)
-        with (self.home / "lock").open("w") as lock:
-            while not _take(lock.fileno()):
-                await asyncio.sleep(0.05)
-            await asyncio.to_thread(self._clear_what_a_kill_left)
+        """Hold the lock for all work on the mirror or its checkouts. It keeps out other processes too."""
+        while not (lock := await self._try_lock_in_thread()):
+            await asyncio.sleep(0.05)
+        with lock:
             yield
 
     async def fetch(self, remote: Remote, start: str | None = None) -> None:
@@ -54,21 +52,47 @@ class Mirror:
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Git]:
         """A new repository with the mirror's objects, no refs, and an empty work tree."""
-        tree = Path(tempfile.mkdtemp(prefix="scratch-", dir=self.home))
+        tree = Path(await asyncio.to_thread(tempfile.mkdtemp, prefix="scratch-", dir=self.home))
         try:
             git = Git(tree / ".git", self.git.environ)
             await git("init", "--quiet", "--template=")
-            for pack in self.packs.glob("pack-*"):
-                _share(pack, git.directory / "objects/pack" / pack.name)
+            await asyncio.to_thread(self._share_packs, git)
             yield git
         finally:
             await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)
+
+    async def _try_lock_in_thread(self) -> ExitStack | None:
+        trying = asyncio.get_running_loop().run_in_executor(None, self._try_lock)
+        try:
+            return await asyncio.shield(trying)
+        except asyncio.CancelledError:  # The thread carries on, and may yet take the lock.
+            trying.add_done_callback(_release)
+            raise
+
+    def _try_lock(self) -> ExitStack | None:
+        """Take the lock, which closing the result releases. None if someone else has it."""
+        self.uses.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            lock = stack.enter_context((self.home / "lock").open("w"))
+            if not _take(lock.fileno()):
+                return None
+            self._clear_what_a_kill_left()
+            return stack.pop_all()
+
+    def _share_packs(self, git: Git) -> None:
+        for pack in self.packs.glob("pack-*"):
+            _share(pack, git.directory / "objects/pack" / pack.name)
 
     def _clear_what_a_kill_left(self) -> None:
         for folder in self.home.glob("scratch-*"):
             shutil.rmtree(folder, ignore_errors=True)
         for lock in self.git.directory.rglob("*.lock"):
             lock.unlink(missing_ok=True)
+
+
+def _release(trying: asyncio.Future[ExitStack | None]) -> None:
+    if not trying.exception() and (lock := trying.result()):
+        lock.close()
 
 
 def _take(descriptor: int) -> bool:

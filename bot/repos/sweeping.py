@@ -24,28 +24,31 @@ KEEP_UNPUSHED = timedelta(days=90)
 
 
 async def sweep(root: Path, environ: Mapping[str, str]) -> None:
-    """A mirror goes with its last checkout."""
-    mirrors = root / MIRRORS
-    for uses in [*mirrors.glob("*/*+*/uses"), *mirrors.glob("_private/*/*+*/uses")]:
-        folder = uses.parent.parent.relative_to(mirrors).as_posix()
-        mirror = Mirror(root, folder, uses.parent.name, environ)
+    """Remove the checkouts that have expired. A mirror goes with its last checkout."""
+    for mirror in await asyncio.to_thread(_mirrors, root, environ):
         async with mirror.locked():
-            for use in list(uses.iterdir()):
-                checkout = Checkout(mirror, use.name)
+            for task in await asyncio.to_thread(os.listdir, mirror.uses):
+                checkout, use = Checkout(mirror, task), mirror.uses / task
                 try:
-                    if await _has_expired(checkout, use.stat().st_mtime):
+                    if await _has_expired(checkout, await asyncio.to_thread(os.path.getmtime, use)):
                         await asyncio.to_thread(_remove, checkout)
-                        use.unlink()
+                        await asyncio.to_thread(use.unlink)
                 except (OSError, RecursionError) as error:
                     log.warning("Could not clear away %s: %s", mirror.space / checkout.path, error)
-            if not any(uses.iterdir()):
+            if not await asyncio.to_thread(os.listdir, mirror.uses):
                 await asyncio.to_thread(shutil.rmtree, mirror.git.directory, ignore_errors=True)
+
+
+def _mirrors(root: Path, environ: Mapping[str, str]) -> list[Mirror]:
+    top = root / MIRRORS
+    homes = [uses.parent for uses in (*top.glob("*/*+*/uses"), *top.glob("_private/*/*+*/uses"))]
+    return [Mirror(root, home.parent.relative_to(top).as_posix(), home.name, environ) for home in homes]
 
 
 async def _has_expired(checkout: Checkout, used: float) -> bool:
     if _age(used) < KEEP:
         return False
-    if not checkout.exists():
+    if not await asyncio.to_thread(checkout.exists):
         return True
     with open_folder(checkout.mirror.space, checkout.path) as tree:
         changed = await asyncio.to_thread(max, (status.st_mtime for _, status in tree.walk()), default=used)
@@ -54,10 +57,9 @@ async def _has_expired(checkout: Checkout, used: float) -> bool:
 
 
 async def _is_all_on_the_remote(mirror: Mirror, tree: OpenFolder) -> bool:
-    """Whatever is in doubt counts as unpushed, even a file that git would ignore."""
+    """Return whether the remote has all its work. Anything in doubt, even an ignored file, is unpushed."""
     try:
-        with tree.folder(".git") as dot_git:
-            head, others = commits.head(dot_git), commits.own_refs(dot_git).values()
+        head, others = await asyncio.to_thread(_tips, tree)
         tips = "".join(f"{id}\n" for id in (head, *others))
         if await mirror.git("rev-list", "-1", "--stdin", "--not", "--all", stdin=tips):
             return False
@@ -71,6 +73,12 @@ async def _is_all_on_the_remote(mirror: Mirror, tree: OpenFolder) -> bool:
         if not path.startswith(".git/")
     )
     return await asyncio.to_thread(all, unchanged)
+
+
+def _tips(tree: OpenFolder) -> tuple[str, list[str]]:
+    """Return the commit that is checked out, and those of its branches and its stash."""
+    with tree.folder(".git") as dot_git:
+        return commits.head(dot_git), list(commits.own_refs(dot_git).values())
 
 
 def _blob_id(tree: OpenFolder, path: str, status: os.stat_result) -> str | None:
@@ -90,7 +98,8 @@ def _remove(checkout: Checkout) -> None:
     if checkout.exists():
         with open_folder(checkout.mirror.space, CHECKOUTS) as checkouts:
             # Renamed first, so that a kill leaves no half of a checkout for the task to come back to.
-            checkouts.remove(going := f".{checkout.name}")
+            going = f".{checkout.name}"
+            checkouts.remove(going)
             checkouts.rename(checkout.name, going)
             checkouts.remove(going)
 
