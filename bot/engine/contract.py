@@ -81,7 +81,7 @@ class Host(Protocol):
     """The station's side of one running turn. Subagents' calls come here too; their text does not."""
 
     async def began(self, bookmark: Bookmark) -> None:
-        """Called before any tool runs, so that a killed turn can be resumed."""
+        """Called before any tool runs, so that a killed turn can be resumed. It may be repeated."""
 
     def wrote(self, text: str) -> None:
         """The next piece of the agent's text. Separate blocks of text arrive with a blank line between."""

@@ -3,7 +3,7 @@
 import re
 
 from bot.engine.contract import Ending
-from bot.engine.pipe import Frame
+from bot.engine.pipe import Frame, ProcessDied
 
 _SPOILED = re.compile(r"messages\.\d+|prompt is too long|No conversation found", re.IGNORECASE)
 
@@ -16,8 +16,16 @@ class CannotStart(Exception):
         self.ending = ending
 
 
+def ending_of_death(death: ProcessDied) -> Ending:
+    """A kill says nothing about the turn, which can go on. A process that gave up would do so again."""
+    return Ending.CUT_OFF if death.was_killed else Ending.FAILED
+
+
 def ending_of(result: Frame, kind: str | None, *, is_resumed: bool) -> tuple[Ending, str]:
-    """`kind` is Claude Code's word for the last API error. Its result says `success`, with `is_error`."""
+    """Return the ending that a result frame stands for, and its cause.
+
+    `kind` is Claude Code's word for the last API error. Its result then says `success`, with `is_error`.
+    """
     if not result.get("is_error"):
         return Ending.ANSWERED, ""
     cause = "; ".join(result.get("errors") or ()) or result.get("result") or result["subtype"]

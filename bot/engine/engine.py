@@ -1,8 +1,9 @@
 """Runs turns on real Claude Code.
 
-A turn takes a process of its `kind` from the `pool`. A new one is prepared from the brief (`launch`), started
-(`process`, `pipe`), and made to confirm its settings. Then the `turn` runs. If it was answered, the process
-goes back to the pool. Otherwise it is removed with its files, and only the stored transcript remains.
+A turn takes a process with its `process_key` from the `pool`. A new one is prepared from the turn's config
+(`launch`), started (`process`, `pipe`), and made to confirm its settings. Then the `turn` runs. If it was
+answered, the process goes back to the pool. Otherwise it is removed with its files, and only the stored
+transcript remains.
 """
 
 import asyncio
@@ -16,7 +17,7 @@ from bot.engine.contract import Ending, Host, Outcome, Request, Transcripts
 from bot.engine.endings import CannotStart
 from bot.engine.launch import Machine
 from bot.engine.pool import Pool
-from bot.engine.process import Process
+from bot.engine.process import DiedWhileIdle, Process
 from bot.engine.process_key import ProcessKey
 from bot.engine.sandbox import sandbox_fault
 from bot.engine.scratch import TEMPORARY, sweep
@@ -51,13 +52,15 @@ class Engine:
             return Outcome(Ending.OVER_BUDGET, cause="The budget is spent.", bookmark=request.bookmark)
 
         try:
-            async with _unless_stopped(stop):
-                kind = ProcessKey.of(request, self._machine.secrets)
-                process = await self._pool.take(kind, request.bookmark.session if request.bookmark else None)
-            if request.keeps_warm and not request.bookmark:
-                self._pool.want_spare(kind)
-            return await self._serve(process, request, host, stop)
+            while True:  # Each round uses up an idle process, and a new one is never tried again.
+                process = await self._take_process(request, stop)
+                try:
+                    return await self._serve(process, request, host, stop)
+                except DiedWhileIdle:
+                    log.info("An idle process had died, so another takes its turn.")
         except CannotStart as refusal:
+            if refusal.ending is Ending.FAILED:
+                log.error("Claude Code did not start: %s", refusal)
             return Outcome(refusal.ending, cause=str(refusal), bookmark=request.bookmark)
         except Exception as error:
             log.exception("Claude Code did not start.")
@@ -71,10 +74,19 @@ class Engine:
         """End every process. Turns that are still running fail."""
         await self._pool.close()
 
+    async def _take_process(self, request: Request, stop: asyncio.Event) -> Process:
+        async with _unless_stopped(stop):
+            key = await asyncio.to_thread(ProcessKey.of, request, self._machine.secrets)
+            process = await self._pool.take(key, request.bookmark.session if request.bookmark else None)
+        if request.keeps_warm and not request.bookmark:
+            self._pool.want_spare(key)
+        return process
+
     async def _serve(self, process: Process, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
         outcome = None
         try:
-            return (outcome := await process.run(request, host, stop))
+            outcome = await process.run(request, host, stop)
+            return outcome
         finally:
             if outcome and outcome.ending is Ending.ANSWERED and request.keeps_warm and process.can_wait:
                 self._pool.keep(process)

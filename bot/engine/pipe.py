@@ -20,14 +20,26 @@ Frame = dict[str, Any]  # One line of Claude Code's stream-json protocol.
 
 MAX_FRAME_BYTES = 64 << 20
 EXIT_SECONDS = 0.4
+REAP_SECONDS = 2  # From the end of its output to its exit status, on a machine that is short of memory.
 
 # Its input closes when the station dies, however that happens. On TERM, Claude Code ends its running tools.
 _WATCHDOG = 'read _; kill -TERM "-$0"; sleep 2; kill -KILL "-$0"'
 
 
-class Pipe(Transport):
-    """Control frames go to the SDK. The rest go to `listen`, each finished before the next is read.
+class ProcessDied(ConnectionError):
+    """Claude Code has ended, and can answer nothing more."""
 
+    def __init__(self, last_words: str, *, was_killed: bool) -> None:
+        super().__init__(
+            f"Claude Code {'was killed' if was_killed else 'ended unexpectedly'}. {last_words}".strip()
+        )
+        self.was_killed = was_killed  # By a signal that the station did not send.
+
+
+class Pipe(Transport):
+    """Starts Claude Code, and carries frames to and from it.
+
+    Control frames go to the SDK. The rest go to `listen`, each finished before the next is read.
     So by the time that a hook fires, everything that Claude Code said before it has been dealt with.
     """
 
@@ -43,6 +55,8 @@ class Pipe(Transport):
         self._claude: asyncio.subprocess.Process | None = None
         self._watchdog: asyncio.subprocess.Process | None = None
         self._asked: dict[str, asyncio.Future[Frame]] = {}
+        self._last_words = ""
+        self._was_killed = False
         self.ended = asyncio.Event()
 
     async def connect(self) -> None:
@@ -106,6 +120,7 @@ class Pipe(Transport):
                         answer.set_result(frame["response"])
                 else:
                     yield frame
+            await self._learn_how_it_ended()
         finally:
             self.ended.set()
             for answer in self._asked.values():
@@ -114,11 +129,18 @@ class Pipe(Transport):
         if self._claude:  # Not closed by us. This also wakes the SDK, if it is waiting for an answer.
             raise self.death()
 
-    def death(self) -> ConnectionError:
-        last_words = ""
+    def death(self) -> ProcessDied:
+        return ProcessDied(self._last_words, was_killed=self._was_killed)
+
+    async def _learn_how_it_ended(self) -> None:
+        if not (claude := self._claude):  # Closed by us.
+            return
+        with suppress(TimeoutError):
+            await asyncio.wait_for(claude.wait(), REAP_SECONDS)
+        self._was_killed = self._claude is not None and (claude.returncode or 0) < 0
         with suppress(OSError):
-            last_words = self._errors.read_text(errors="replace").strip()[-1000:]
-        return ConnectionError(f"Claude Code ended unexpectedly. {last_words}".strip())
+            errors = await asyncio.to_thread(self._errors.read_text, errors="replace")
+            self._last_words = errors.strip()[-1000:]
 
     async def end_input(self) -> None:
         if self._claude and self._claude.stdin:

@@ -58,7 +58,7 @@ class Pool:
         return process
 
     def want_spare(self, kind: ProcessKey) -> None:
-        """A `SessionStart` hook gets none: by the time of the turn, what it said could be out of date."""
+        """Start a spare at the next lull, unless what a `SessionStart` hook says could go out of date."""
         if kind not in self._wanted and "SessionStart" not in kind.brief.authority.hooks:
             self._wanted.append(kind)
 
@@ -66,6 +66,7 @@ class Pool:
         if self._is_closed:
             return
         self._busy.remove(process)
+        process.has_waited = True
         self._idle[process] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire, process)
         if process.can_forget:
             self._freed.append((monotonic(), process.kind))
@@ -113,7 +114,7 @@ class Pool:
                 return process
 
     async def _stand_in_line(self, waiter: _Waiter) -> Process | None:
-        """Until an idle process is this waiter's, or (None) until it should start one."""
+        """Wait for an idle process. Return None once this waiter should start one instead."""
         self._line.append(waiter)
         try:
             while True:
@@ -140,7 +141,7 @@ class Pool:
         since = monotonic() - USUAL_START_SECONDS
         is_at_work = any(process.kind == kind for process in self._busy)
         freed = sum(at > since and each == kind for at, each in self._freed) if is_at_work else 0
-        return freed + (self._coming == kind)
+        return freed + 1 if self._coming == kind else freed
 
     def _has_free_core(self) -> bool:
         return sum(monotonic() - since < SLOW_START_SECONDS for since in self._starting.values()) < CORES
@@ -161,10 +162,11 @@ class Pool:
         return process
 
     async def _passes(self, process: Process, check: Coroutine[None, None, bool]) -> bool:
-        """A process that does not is ended."""
+        """Return whether a process passes a check, and end it if it does not."""
         is_fit = False
         try:
-            return (is_fit := await check)
+            is_fit = await check
+            return is_fit
         finally:
             if not is_fit:
                 await self.discard(process)
@@ -195,7 +197,8 @@ class Pool:
 
     def _retire(self, process: Process) -> None:
         self._idle.pop(process).cancel()
-        self._closing.add(closing := asyncio.create_task(process.close()))
+        closing = asyncio.create_task(process.close())
+        self._closing.add(closing)
         closing.add_done_callback(self._closing.discard)
 
     # Spares.
@@ -211,7 +214,8 @@ class Pool:
 
     async def _stock(self) -> None:
         while self._wanted and not self._line:
-            if self._spare(kind := self._wanted.pop()):
+            kind = self._wanted.pop()
+            if self._spare(kind):
                 continue
             self._coming = kind
             try:
@@ -223,7 +227,7 @@ class Pool:
                 self._coming = None
 
     async def _make_spare(self, kind: ProcessKey) -> Process:
-        """In a full pool the oldest must go anyway, and resetting it is cheaper than a start."""
+        """Start a spare. In a full pool, reset the oldest process instead, since it must go anyway."""
         if len(self._idle) >= MOST_IDLE and (oldest := next(iter(self._idle))) is self._used(kind):
             self._claim(oldest)
             if await self._passes(oldest, oldest.forget()):

@@ -19,9 +19,9 @@ from claude_agent_sdk import (
 )
 
 from bot.engine.contract import Ending, Host, Outcome, Request, ToolError, Transcripts
-from bot.engine.endings import CannotStart
+from bot.engine.endings import CannotStart, ending_of_death
 from bot.engine.launch import Launch, Machine, prepare
-from bot.engine.pipe import Frame, Pipe
+from bot.engine.pipe import Frame, Pipe, ProcessDied
 from bot.engine.process_key import ProcessKey
 from bot.engine.scratch import Scratch
 from bot.engine.servers import STATION, station_server, tool_name
@@ -41,12 +41,18 @@ _NO_TURN = "No turn is running."
 _FORGETTABLE = re.compile(rf"Read|Glob|Grep|Edit|Write|Skill|mcp__{STATION}__.+")
 
 
+class DiedWhileIdle(Exception):
+    """A process that had been waiting was dead before its turn reached it. Another can take the turn."""
+
+
 class Process:
     def __init__(self, kind: ProcessKey, machine: Machine, transcripts: Transcripts) -> None:
         self.kind = kind
         self.is_blank = True  # Whether it holds no conversation.
+        self.has_waited = False  # Whether it has been idle in the pool, where it can die unnoticed.
         self._machine, self._transcripts = machine, transcripts
         self._scratch: Scratch | None = None
+        self._preparing: asyncio.Task[tuple[Scratch, Launch]] | None = None
         self._pipe: Pipe | None = None
         self._client: ClaudeSDKClient | None = None
         self._turn: Turn | None = None
@@ -75,10 +81,18 @@ class Process:
 
     async def start(self, session: str | None = None) -> None:
         """Get ready for a new conversation, or for a stored one. `close` must follow, even if this raises."""
+        try:
+            await self._start(session)
+        except ProcessDied as death:
+            raise CannotStart(ending_of_death(death), str(death)) from death
+
+    async def _start(self, session: str | None) -> None:
         kind, id = self.kind, session or str(uuid.uuid4())
-        scratch = self._scratch = Scratch(self._machine.state)
+        # A thread cannot be cancelled, so `close` waits for it before removing what it made.
+        self._preparing = asyncio.create_task(asyncio.to_thread(self._prepare_files))
+        scratch, launch = await asyncio.shield(self._preparing)
+        self._launch = launch
         self._transcript = TranscriptSync(self._transcripts, scratch, id)
-        launch = self._launch = prepare(kind, self._machine, scratch)
         if session and not await self._transcript.restore(kind.walls.space):
             raise CannotStart(Ending.LOST_SESSION, f"No transcript is stored for {session}.")
 
@@ -97,6 +111,10 @@ class Process:
         _confirm(launch.settings, await pipe.ask("get_settings"))
         self._total = await total_spent(pipe)
 
+    def _prepare_files(self) -> tuple[Scratch, Launch]:
+        self._scratch = Scratch(self._machine.state)
+        return self._scratch, prepare(self.kind, self._machine, self._scratch)
+
     async def run(self, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
         """Serve one turn. Only after one that was answered is the process fit for another."""
         assert self._pipe, "The process has not started."
@@ -111,6 +129,8 @@ class Process:
         finally:
             self._turn, self._total = None, turn.total
             await turn.finish()
+        if self.has_waited and turn.never_arrived:
+            raise DiedWhileIdle
         return turn.outcome
 
     async def can_continue(self, kind: ProcessKey) -> bool:
@@ -148,6 +168,8 @@ class Process:
                     self._client = None
                     await client.disconnect()
             finally:
+                if self._preparing and not self._preparing.done():
+                    await asyncio.wait([self._preparing])
                 if self._scratch:
                     await asyncio.to_thread(self._scratch.remove)
 
@@ -161,7 +183,15 @@ class Process:
     async def _clear(self, pipe: Pipe) -> Frame:
         self._idle_result = asyncio.get_running_loop().create_future()
         await pipe.send({"type": "user", "message": {"role": "user", "content": "/clear"}})
-        return await self._idle_result
+        ended = asyncio.create_task(pipe.ended.wait())
+        waits: list[asyncio.Future[Any]] = [self._idle_result, ended]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            ended.cancel()
+        if not self._idle_result.done():
+            raise pipe.death()
+        return self._idle_result.result()
 
     def _options(self, launch: Launch) -> ClaudeAgentOptions:
         """What the SDK sends once the process is up. Everything else is in `launch.command`."""

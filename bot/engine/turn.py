@@ -11,8 +11,8 @@ from typing import Any
 from bot.engine.agent_text import AgentText
 from bot.engine.calls import Calls
 from bot.engine.contract import Bookmark, CallResult, Ending, Host, Outcome, Request, Verdict
-from bot.engine.endings import ending_of
-from bot.engine.pipe import Frame, Pipe
+from bot.engine.endings import ending_of, ending_of_death
+from bot.engine.pipe import Frame, Pipe, ProcessDied
 from bot.engine.servers import STATION
 from bot.engine.transcripts import TranscriptSync
 from bot.policy.effective import offers
@@ -45,6 +45,7 @@ class Turn:
         self._in_line: set[str] = set()  # Messages that were sent, and not yet taken up.
         self._is_calling = False
         self._rounds = 0
+        self._was_received = False  # Whether Claude Code has shown that it has the prompt.
 
     async def run(self, stop: asyncio.Event) -> None:
         """Send the prompt and wait for the end. `finish` follows, whatever happens here."""
@@ -61,7 +62,10 @@ class Turn:
                 wait.cancel()
         if self._result.done():
             return
-        self._end(*((Ending.STOPPED, "") if stop.is_set() else (Ending.FAILED, str(self._pipe.death()))))
+        if stop.is_set():
+            self._end(Ending.STOPPED)
+        elif self._pipe.ended.is_set():
+            self._end_with_process()
         with suppress(TimeoutError, ConnectionError):
             async with asyncio.timeout(INTERRUPT_SECONDS):
                 await self._pipe.ask("interrupt", cancel_queued=True)
@@ -71,10 +75,15 @@ class Turn:
     async def finish(self) -> None:
         with self._failing_closed():
             await self._calls.abandon()
-            if not self._broken.is_set():
+            if not (self._broken.is_set() or self.never_arrived):
                 await self._transcript.store()
                 if self._transcript.has_begun:  # The outcome hands out this bookmark.
                     self._session = self._transcript.session
+
+    @property
+    def never_arrived(self) -> bool:
+        """Whether the process ended without having read the prompt, so that nothing has happened."""
+        return self._pipe.ended.is_set() and not (self._was_received or self._result.done())
 
     @property
     def outcome(self) -> Outcome:
@@ -89,6 +98,8 @@ class Turn:
     # What Claude Code says.
 
     async def hear(self, frame: Frame) -> None:
+        if frame.get("command_uuid") in self._in_line or frame["type"] in ("stream_event", "assistant"):
+            self._was_received = True
         with self._failing_closed():
             match frame:
                 case {"type": "transcript_mirror"}:
@@ -182,10 +193,12 @@ class Turn:
     async def at_boundary(self, *, is_main: bool) -> bool:
         """A batch of calls is done. Whether the model may be asked again."""
         with self._failing_closed():
-            spent, budget = await self._read_total() - self._total_before, self._request.budget
+            spent = await self._read_total() - self._total_before
+            budget = self._request.budget
             if budget is not None and spent >= budget:
                 self._end(Ending.OVER_BUDGET, f"The turn spent ${spent:.2f} of ${budget:.2f}.")
-            self._rounds += is_main
+            if is_main:
+                self._rounds += 1
             goes_on = not self._ending and self._rounds != self._request.brief.charter.max_turns
             text = await self._host.follow_up() if is_main and goes_on else None
             if text is Verdict.PARK:
@@ -200,7 +213,8 @@ class Turn:
 
     async def _say(self, text: str) -> None:
         """`client_composed` keeps `@/a/file` and `/clear` as plain text."""
-        id, message = str(uuid.uuid4()), {"role": "user", "content": text if text.strip() else "(no text)"}
+        id = str(uuid.uuid4())
+        message = {"role": "user", "content": text if text.strip() else "(no text)"}
         self._in_line.add(id)
         await self._pipe.send({"type": "user", "uuid": id, "message": message, "client_composed": True})
 
@@ -217,11 +231,17 @@ class Turn:
         if not self._ending or (self._ending[0] is Ending.PARKED and ending is not Ending.OVER_BUDGET):
             self._ending = ending, cause
 
+    def _end_with_process(self) -> None:
+        death = self._pipe.death()
+        self._end(ending_of_death(death), str(death))
+
     @contextmanager
     def _failing_closed(self) -> Iterator[None]:
         """If the host or the store fails, nothing more may happen that they would not know of."""
         try:
             yield
+        except ProcessDied:  # The store is sound, so what is held of the transcript can still go there.
+            self._end_with_process()
         except Exception as error:
             log.exception("A turn is ended by an error.")
             self._end(Ending.FAILED, f"{type(error).__name__}: {error}")

@@ -5,11 +5,16 @@ import json
 import os
 import signal
 import sys
-from contextlib import asynccontextmanager
+import threading
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 from bot.engine.contract import Bookmark, CallResult, Ending, StationTool
+from bot.engine.launch import CLAUDE
+from bot.engine.process import Process
+from bot.engine.scratch import Scratch
 from bot.engine.scripted import Hold, Use
 from tests.engine.rig import Listener, bash, delegate, processes_in, write
 from tests.support import REPOSITORY, clean_env, need, until
@@ -101,15 +106,88 @@ async def test_cancelling_a_turn_kills_its_process_and_removes_its_files(rig, mo
     assert list((rig.state / "engine").iterdir()) == []
 
 
-async def test_a_process_that_dies_fails_its_turn(rig, model):
-    model.will(Hold(asyncio.Event()))
-    turn = asyncio.create_task(rig.run())
-    await until(lambda: model.requests)
-
+def kill_claude(rig):
     for id in processes_in(rig.space):
-        os.kill(id, signal.SIGKILL)
+        with suppress(OSError):
+            if Path(f"/proc/{id}/exe").readlink() == CLAUDE:
+                os.kill(id, signal.SIGKILL)
 
-    assert (await turn).ending == Ending.FAILED
+
+async def test_a_process_that_is_killed_cuts_its_turn_off_and_the_turn_resumes(rig, model):
+    model.will(write("plan.md", "The plan."), Hold(asyncio.Event()))
+    brief = rig.brief(allow=("Edit",))
+    turn = asyncio.create_task(rig.run(brief, "Write the plan."))
+    await until(lambda: len(model.requests) == 2)
+
+    kill_claude(rig)
+    outcome = await turn
+
+    assert outcome.ending == Ending.CUT_OFF
+    assert outcome.bookmark.cost == outcome.cost > 0
+    assert (await rig.run(brief, "Carry on.", bookmark=outcome.bookmark)).ending == Ending.ANSWERED
+    assert "Write the plan." in model.requests[-1].transcript and "The plan." in model.requests[-1].transcript
+
+
+async def test_a_kill_while_the_station_awaits_an_answer_is_a_cut_off_too(rig, model):
+    class Killer(Listener):
+        async def follow_up(self):
+            kill_claude(rig)
+            return "And another thing."
+
+    model.will(write("plan.md"))
+    outcome = await rig.run(rig.brief(allow=("Edit",)), host=Killer())
+
+    assert outcome.ending == Ending.CUT_OFF and outcome.bookmark
+
+
+async def test_a_kept_process_that_is_killed_in_its_turn_is_not_silently_replaced(rig, model):
+    rig.shared = rig.engine()
+    bookmark = (await rig.run()).bookmark
+    model.will(Hold(asyncio.Event()))
+    turn = asyncio.create_task(rig.run(bookmark=bookmark))
+    await until(lambda: len(model.requests) == 2)
+
+    kill_claude(rig)
+    outcome = await turn
+
+    assert (outcome.ending, outcome.bookmark.session) == (Ending.CUT_OFF, bookmark.session)
+
+
+@pytest.mark.parametrize(
+    ("last_act", "ending"), [("kill -KILL $$", Ending.CUT_OFF), ("exit 3", Ending.FAILED)]
+)
+async def test_at_start_up_a_kill_cuts_off_and_an_exit_code_fails(rig, monkeypatch, last_act, ending):
+    bookmark = (await rig.run()).bookmark
+    program = rig.write("../claude", f"#!/bin/sh\necho Last words. >&2\n{last_act}\n")
+    program.chmod(0o755)
+    monkeypatch.setattr("bot.engine.launch.CLAUDE", program)
+
+    for each in (None, bookmark):
+        outcome = await rig.run(bookmark=each)
+        assert (outcome.ending, outcome.bookmark) == (ending, each)
+        assert "Last words." in outcome.cause
+
+
+async def test_a_stop_while_the_files_are_prepared_leaves_none_behind(rig, monkeypatch):
+    stop, loop, stopped = asyncio.Event(), asyncio.get_running_loop(), threading.Event()
+    close = Process.close
+
+    def slow_scratch(state):
+        loop.call_soon_threadsafe(stop.set)
+        assert stopped.wait(10), "The event loop is blocked."
+        made.append(Scratch(state))
+        return made[0]
+
+    async def note_and_close(process):
+        loop.call_soon(stopped.set)
+        await close(process)
+
+    made = []
+    monkeypatch.setattr("bot.engine.process.Scratch", slow_scratch)
+    monkeypatch.setattr(Process, "close", note_and_close)
+
+    assert (await rig.run(stop=stop)).ending == Ending.STOPPED
+    assert not made[0].home.exists()
 
 
 async def test_a_killed_station_takes_its_engine_along_and_the_turn_resumes(rig, model, kind):

@@ -13,6 +13,7 @@ import pytest
 
 from bot.engine import pool
 from bot.engine.contract import CallResult, Ending, StationTool, Verdict
+from bot.engine.pipe import Pipe
 from bot.engine.scripted import Fail, Hold, Use
 from tests.engine.rig import Listener, bash, processes_in, read, write
 from tests.support import need, until
@@ -194,6 +195,32 @@ async def test_a_process_that_died_while_idle_costs_no_turn(rig):
         os.kill(*ids, signal.SIGKILL)
         await until(lambda ids=ids: not Path(f"/proc/{ids[0]}").exists())
         assert (await rig.run(bookmark=each)).ending == Ending.ANSWERED
+
+
+@pytest.mark.parametrize("taken", ["kept", "reset", "spare"])
+async def test_a_process_whose_death_is_not_yet_noticed_costs_no_turn(rig, engine, model, monkeypatch, taken):
+    monkeypatch.setattr(pool, "LULL_SECONDS", 0 if taken == "spare" else 3600)
+    monkeypatch.setattr("bot.engine.process.RESET_SECONDS", 3600)
+    first = await rig.run()
+    await until(lambda: len(engine._pool._idle) == (2 if taken == "spare" else 1))
+    monkeypatch.setattr(pool, "LULL_SECONDS", 3600)
+    doomed, send = processes_in(rig.space), Pipe.send
+
+    async def die_then_send(pipe, frame):
+        """The last moment at which a process can die idle: it has passed every check."""
+        while frame["type"] == "user" and doomed:
+            os.kill(doomed.pop(), signal.SIGKILL)
+        await send(pipe, frame)
+
+    monkeypatch.setattr(Pipe, "send", die_then_send)
+    outcome = await rig.run(prompt="Again.", bookmark=first.bookmark if taken == "kept" else None)
+
+    assert (outcome.ending, doomed) == (Ending.ANSWERED, [])
+    assert [request.transcript.count("Again.") for request in model.requests] == [0, 1]
+    assert {session for session, _ in rig.transcripts.entries} == {
+        first.bookmark.session,
+        outcome.bookmark.session,
+    }
 
 
 async def test_a_spare_is_started_ahead_and_idle_processes_are_bounded_and_expire(rig, engine, monkeypatch):
