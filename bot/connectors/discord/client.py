@@ -1,19 +1,26 @@
-"""discord.py's client, pointed at the configured address and unable to ping anyone."""
+"""discord.py's client, pointed at the configured address and unable to ping anyone.
+
+This is the only module that touches the library's private attributes, so an upgrade is checked here.
+"""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import aiohttp
 import discord
+from discord.gateway import DiscordWebSocket
 from discord.http import HTTPClient, Route
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.discord import access
 from bot.connectors.discord.errors import attempt
 from bot.connectors.discord.ids import Posted
 from bot.domain.errors import StationError
 
 LONGEST_WAIT_SECONDS = 30  # For a rate limit. Past it, the caller is told when to come back.
+HISTORY_PAGE = 100
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
 
 
@@ -34,6 +41,12 @@ class Client(discord.Client):
         super().__init__(intents=access.INTENTS, allowed_mentions=discord.AllowedMentions.none())
         self.http = self._connection.http = Rest(self.loop, max_ratelimit_timeout=LONGEST_WAIT_SECONDS)
         self.handlers: dict[str, Callable[..., None]] = {}
+        self._connection.parsers["MESSAGE_CREATE"] = self._parse_new_message
+
+    def _parse_new_message(self, payload: Any) -> None:
+        """Parse a message from the gateway. In the library, a failure here would drop the connection."""
+        with setting_aside("Discord", f"{payload.get('channel_id')}/{payload.get('id')}"):
+            self._connection.parse_message_create(payload)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         """Call our handler at once: the library starts a task for each event, which loses their order."""
@@ -89,3 +102,40 @@ class Client(discord.Client):
     async def read(self, posted: Posted) -> discord.Message:
         with attempt(f"read a message in channel {posted.channel}", "read_message_history"):
             return await self.handle_on(posted).fetch()
+
+    async def history(
+        self, channel: int, *, before: int | None = None, after: int | None = None, limit: int | None = None
+    ) -> AsyncIterator[discord.Message]:
+        """Yield the messages after an id, oldest first, or else those before one, newest first.
+
+        The library's own iterator ends at the first message that it cannot parse.
+        """
+        where: Any = self.get_partial_messageable(channel)
+        while limit is None or limit > 0:
+            size = min(limit or HISTORY_PAGE, HISTORY_PAGE)
+            page = await self.http.logs_from(channel, size, before=before, after=after)
+            for payload in page if after is None else reversed(page):
+                with setting_aside("Discord", f"{channel}/{payload['id']}"):
+                    yield self._connection.create_message(channel=where, data=payload)
+            if len(page) < size:
+                return
+            if limit is not None:
+                limit -= size
+            if after is None:
+                before = int(page[-1]["id"])
+            else:
+                after = int(page[0]["id"])
+
+
+def role_ids(member: discord.Member) -> list[int]:
+    """Return all of a member's roles. `member.roles` leaves out those that are not in the cache."""
+    return list(member._roles)
+
+
+def seconds_until_dead(socket: DiscordWebSocket, grace: float) -> float:
+    """Return the seconds until the answer to a heartbeat is overdue by `grace`, or by one more beat."""
+    heart = socket._keep_alive
+    if heart is None or heart.interval is None:
+        return grace
+    due = heart._last_ack + heart.interval
+    return due + min(heart.interval, grace) - time.perf_counter()

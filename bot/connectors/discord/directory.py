@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import discord
 
-from bot.connectors.discord.client import Client
+from bot.connectors.discord.client import Client, role_ids
 from bot.connectors.discord.errors import DiscordRefusal, attempt
 from bot.connectors.recent import Recent
 from bot.domain.signals import Place
@@ -40,8 +40,7 @@ class Membership:
 
     @classmethod
     def of(cls, member: discord.Member, server: int) -> "Membership":
-        # `member.roles` would leave out every role that is not in the cache.
-        return cls(frozenset({EVERYONE, *map(str, member._roles)}), (server,), member.nick)
+        return cls(frozenset({EVERYONE, *map(str, role_ids(member))}), (server,), member.nick)
 
 
 class Directory:
@@ -61,14 +60,16 @@ class Directory:
     async def channel(self, channel: int) -> Channel:
         if not (found := self.known(channel)):
             with attempt(f"find channel {channel}"):
-                self.remember(found := await self._client.fetch_channel(channel))
+                found = await self._client.fetch_channel(channel)
+            self.remember(found)
         return found
 
     async def locate(self, where: discord.abc.Snowflake) -> Location:
         channel = where if isinstance(where, Channel) else await self.channel(where.id)
         thread = None
         if isinstance(channel, discord.Thread):
-            self.remember(thread := channel)
+            thread = channel
+            self.remember(thread)
             channel = await self.channel(thread.parent_id)
         if isinstance(channel, discord.abc.PrivateChannel):
             return Location(Place("discord", str(channel.id), is_dm=True))
@@ -78,7 +79,8 @@ class Directory:
     async def dm_with(self, person: int) -> int:
         if person not in self._dms:
             with attempt(f"open a direct conversation with {person}"):
-                self.remember(channel := await self._client.create_dm(discord.Object(person)))
+                channel = await self._client.create_dm(discord.Object(person))
+            self.remember(channel)
             self._dms[person] = channel.id
         return self._dms[person]
 

@@ -16,7 +16,7 @@ from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 from yarl import URL
 
 from bot.connectors.discord import access
-from bot.connectors.discord.client import Client
+from bot.connectors.discord.client import Client, seconds_until_dead
 from bot.connectors.discord.errors import describe
 from bot.domain.errors import StationError
 
@@ -87,7 +87,7 @@ class Gateway:
         code = BACK_SOON
         try:
             while True:
-                async with asyncio.timeout(_patience(socket)):
+                async with asyncio.timeout(seconds_until_dead(socket, PONG_SECONDS)):
                     await socket.poll_event()
         except asyncio.CancelledError:
             code = GOODBYE
@@ -103,7 +103,7 @@ class Gateway:
         old = self._resumable
         if old is None:
             await self._client.stop_waiting_for_servers()
-            await self._spare_the_allowance()
+            await self._pace_new_sessions()
         async with asyncio.timeout(DIAL_SECONDS):
             if old is None:
                 return await DiscordWebSocket.from_client(self._client, gateway=self._url)
@@ -113,7 +113,7 @@ class Gateway:
                 self._client, gateway=url, resume=True, session=old.session_id, sequence=old.sequence
             )
 
-    async def _spare_the_allowance(self) -> None:
+    async def _pace_new_sessions(self) -> None:
         """Once half of the day's sessions are spent, spread the rest over what is left of the day.
 
         Discord does the counting, so this holds for a process that keeps crashing too.
@@ -146,12 +146,3 @@ class Gateway:
         if self._client.ws and self._client.ws.open:
             self._up_since = self._up_since or time.monotonic()
             self._on_change(True)
-
-
-def _patience(socket: DiscordWebSocket) -> float:
-    """The seconds until the answer to a heartbeat is overdue, and the socket counts as dead."""
-    heart = socket._keep_alive
-    if heart is None or heart.interval is None:
-        return PONG_SECONDS
-    due = heart._last_ack + heart.interval
-    return due + min(heart.interval, PONG_SECONDS) - time.perf_counter()

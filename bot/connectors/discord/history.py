@@ -9,6 +9,7 @@ from typing import Any
 
 import discord
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory
 from bot.connectors.discord.errors import Code, DiscordRefusal, attempt
@@ -36,32 +37,29 @@ class History:
         messages: list[discord.Message] = []  # The most telling first.
         with _if_readable():
             location = await self._directory.locate(discord.Object(posted.channel))
-            with _if_readable():
+            with setting_aside("Discord", posted.id), _if_readable():
                 if quoted := replied_to(await self._read(posted)):
                     messages.append(quoted)
             if conversation.thread and conversation.thread != posted.message:
                 # A forum post holds its own first message. Any other thread's is in the channel above.
                 holder = conversation.thread if location.in_forum else conversation.channel
-                with _if_readable():
-                    messages.append(await self._read(Posted(holder, conversation.thread)))
+                opening = Posted(holder, conversation.thread)
+                with setting_aside("Discord", opening.id), _if_readable():
+                    messages.append(await self._read(opening))
             if location.thread:
-                history = self._client.get_partial_messageable(posted.channel).history
-                messages += [
-                    each async for each in history(before=discord.Object(posted.message), limit=limit)
-                ]
+                history = self._client.history(posted.channel, before=posted.message, limit=limit)
+                messages += [each async for each in history]
 
         signals: dict[int, Signal] = {}
         for message in messages:
-            with _if_readable():
-                if len(signals) < limit and (found := await self._signal(message)):
-                    signals[message.id] = found
+            if len(signals) < limit and (found := await self._signal(message)):
+                signals[message.id] = found
         return [signals[each] for each in sorted(signals)]
 
     async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
-        async for channel in self._stirred(gap):
+        async for channel in self._channels_with_news(gap):
             with _if_readable():
-                history = self._client.get_partial_messageable(channel).history
-                async for message in history(after=_just_before(gap.since), limit=None):
+                async for message in self._client.history(channel, after=_just_before(gap.since).id):
                     if message.author.id != self._client.own_id and (signal := await self._signal(message)):
                         yield signal
 
@@ -69,9 +67,11 @@ class History:
         return self._client.seen(posted) or await self._client.read(posted)
 
     async def _signal(self, message: discord.Message) -> Signal | None:
-        return await self._reader.signal(message, await self._directory.locate(message.channel))
+        with setting_aside("Discord", Posted(message.channel.id, message.id).id):
+            return await self._reader.signal(message, await self._directory.locate(message.channel))
+        return None
 
-    async def _stirred(self, gap: Gap) -> AsyncIterator[int]:
+    async def _channels_with_news(self, gap: Gap) -> AsyncIterator[int]:
         """The served channels, threads and DMs that may have news. A channel comes before its threads."""
         for server in await self._directory.servers():
             with _if_readable():
@@ -106,11 +106,11 @@ class History:
         served = [
             each for each in dict.fromkeys(channels) if gap.serves(Place("discord", str(each), is_dm=True))
         ]
-        stirred: list[int | None] = []
+        with_news: list[int | None] = []
         for start in range(0, len(served), DMS_AT_ONCE):
             batch = served[start : start + DMS_AT_ONCE]
-            stirred += await asyncio.gather(*(self._dm_with_news(each, gap.since) for each in batch))
-        return list(filter(None, stirred))
+            with_news += await asyncio.gather(*(self._dm_with_news(each, gap.since) for each in batch))
+        return list(filter(None, with_news))
 
     async def _dms_with(self, people: Iterable[str]) -> list[int]:
         channels = []

@@ -2,6 +2,7 @@
 
 Discord takes no acknowledgement and never sends an event twice, so whatever fails here is tried again here.
 One queue finds each message's conversation; then each conversation has a lane, and holds up no other.
+A message that fails for a reason of its own is set aside, and its lane goes on.
 """
 
 import asyncio
@@ -14,13 +15,15 @@ from typing import TypeVar
 import discord
 
 from bot.connectors.background import Background
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.discord.client import Client
 from bot.connectors.discord.directory import Directory, Location
 from bot.connectors.discord.errors import describe
 from bot.connectors.discord.gateway import Gateway
-from bot.connectors.discord.ids import Conversation
+from bot.connectors.discord.ids import Conversation, Posted
 from bot.connectors.discord.interactions import Interactions, register_commands
 from bot.connectors.discord.reader import Reader, conversation_of
+from bot.domain.clock import back_off
 from bot.domain.connector import Inbox
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.domain.plugins import ChatCommand
@@ -30,6 +33,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 ACCEPTS_AT_ONCE = 8
+ACCEPT_TRIES = 5
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 10.0
 
 
@@ -76,7 +80,8 @@ class Listener:
     async def _sort(self) -> None:
         while True:
             message = await self._arrivals.get()
-            if location := await self._look_up(partial(self._directory.locate, message.channel)):
+            with setting_aside("Discord", _id_of(message)):
+                location = await self._look_up(partial(self._directory.locate, message.channel))
                 conversation = conversation_of(message, location, self._client.own_id)
                 if conversation not in self._lanes:
                     self._lanes[conversation] = deque()
@@ -86,47 +91,49 @@ class Listener:
     async def _drain(self, conversation: Conversation) -> None:
         lane = self._lanes[conversation]
         while lane:
-            reader = Reader(self._client, self._directory)
-            if signal := await self._look_up(partial(reader.signal, *lane.popleft())):
-                await self._hand_over(signal)
+            message, location = lane.popleft()
+            with setting_aside("Discord", _id_of(message)):
+                reader = Reader(self._client, self._directory)
+                if signal := await self._look_up(partial(reader.signal, message, location)):
+                    await self._hand_over(signal)
         del self._lanes[conversation]
 
     async def _hand_over(self, signal: Signal) -> None:
-        pause = FIRST_PAUSE
+        """Give a signal to the inbox. Wait out an outage, and raise any other error after a few tries."""
+        tries = 0
         while True:
+            tries += 1
             try:
                 async with self._slots:
                     return await self._inbox.accept(signal)
             except Exception as error:
+                if tries >= ACCEPT_TRIES and not _is_outage(error):
+                    if self._flowing:  # The fault may be the station's after all: a catch-up brings it again.
+                        self._inbox.connected()
+                    raise
                 log.warning(
                     "Could not store Discord message %s (%s); trying again.", signal.id, describe(error)
                 )
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, LONGEST_PAUSE)
+            await asyncio.sleep(back_off(tries, first=FIRST_PAUSE, longest=LONGEST_PAUSE))
 
-    async def _look_up(self, ask: Callable[[], Awaitable[T]]) -> T | None:
-        """Wait out an outage of Discord's API. None if the message can never be read."""
-        pause = FIRST_PAUSE
-        stuck = False
+    async def _look_up(self, ask: Callable[[], Awaitable[T]]) -> T:
+        """Ask Discord's API, waiting out any outage."""
+        failures = 0
         try:
             while True:
                 try:
                     return await ask()
-                except Undeliverable as error:
-                    log.warning("Passing over a Discord message. %s", error)
-                    return None
+                except Undeliverable:
+                    raise
                 except DeliveryError as error:
                     log.warning("%s Trying again.", error)
-                    if not stuck:
-                        stuck = True
+                    failures += 1
+                    if failures == 1:
                         self._count_stuck(+1)
+                    pause = back_off(failures, first=FIRST_PAUSE, longest=LONGEST_PAUSE)
                     await asyncio.sleep(error.retry_after or pause)
-                    pause = min(pause * 2, LONGEST_PAUSE)
-        except Exception:
-            log.exception("Passing over a Discord message that could not be read.")
-            return None
         finally:
-            if stuck:
+            if failures:
                 self._count_stuck(-1)
 
     def _count_stuck(self, change: int) -> None:
@@ -138,8 +145,20 @@ class Listener:
         self._report()
 
     def _report(self) -> None:
-        """Messages held only in memory count as a gap, so that a later process would fetch them again."""
+        """Tell the inbox whether events flow. Messages held only in memory count as a gap."""
         flowing = self._socket_up and not self._lookups_stuck
         if flowing != self._flowing:
             self._flowing = flowing
-            (self._inbox.connected if flowing else self._inbox.disconnected)()
+            if flowing:
+                self._inbox.connected()
+            else:
+                self._inbox.disconnected()
+
+
+def _id_of(message: discord.Message) -> str:
+    return Posted(message.channel.id, message.id).id
+
+
+def _is_outage(error: Exception) -> bool:
+    """Return whether the inbox failed for a reason that may pass, such as a full disk."""
+    return isinstance(error, DeliveryError | OSError) and not isinstance(error, Undeliverable)

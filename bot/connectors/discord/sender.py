@@ -115,11 +115,11 @@ class Sender:
     ) -> discord.Message | None:
         if part.unsure_since is None or datetime.now(UTC) - part.unsure_since < NONCE_WINDOW:
             return None
-        history = self._client.get_partial_messageable(to.channel).history
+        after = discord.utils.time_snowflake(part.unsure_since - CLOCK_SKEW, high=True)
         with attempt(f"look for an earlier attempt in channel {to.channel}", "read_message_history"):
             candidates = [
                 message
-                async for message in history(after=part.unsure_since - CLOCK_SKEW, limit=MESSAGES_SEARCHED)
+                async for message in self._client.history(to.channel, after=after, limit=MESSAGES_SEARCHED)
                 if message.author.id == self._client.own_id
                 and self._keys.get(message.id, part.key) == part.key
                 and (message.reference and message.reference.message_id) == to.quoting
@@ -140,8 +140,10 @@ class Sender:
 
 @contextmanager
 def _writing(layout: Layout, action: str, *needs: str) -> Iterator[None]:
+    if layout.filename:
+        needs = (*needs, "attach_files")
     try:
-        with attempt(action, *needs, *(["attach_files"] if layout.filename else [])):
+        with attempt(action, *needs):
             yield
     except DiscordRefusal as refusal:
         if refusal.status == 413 and layout.filename:

@@ -26,6 +26,7 @@ class GitHubConnector(Tracker):
     secret_name = "GITHUB_WEBHOOK_SECRET"
     signature_header = "X-Hub-Signature-256"
     signature_prefix = "sha256="
+    delivery_header = "X-GitHub-Delivery"
 
     def __init__(self, config: GitHub, environ: Mapping[str, str], repos: Collection[str] = ("*",)) -> None:
         """`repos` are where to catch up. `*` is every repository that the bot's account belongs to."""

@@ -53,7 +53,8 @@ class Deliveries:
 
     async def _assigned_at(self, repo: str, issue: Json) -> str:
         """As the issue's timeline has it, so that a catch-up knows this assignment again."""
-        stamps = [stamp := str(issue["updated_at"])]
+        stamp = str(issue["updated_at"])
+        stamps = [stamp]
         with suppress(Undeliverable):
             async for event in self.api.each(f"/repos/{repo}/issues/{issue['number']}/events"):
                 is_ours = event["event"] == "assigned" and self.people.is_me(event.get("assignee"))

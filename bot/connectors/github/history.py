@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import AsyncIterator, Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import takewhile
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.github.api import Api, Json
 from bot.connectors.github.ids import Thread, place_of
 from bot.connectors.github.people import People
@@ -25,8 +25,12 @@ class History:
     people: People
 
     async def comments_in(self, thread: Thread) -> list[Json]:
-        listed = [comment async for comment in self.api.each(thread.comments)]
-        return [each for each in listed if not thread.review or Thread.of(thread.repo, each) == thread]
+        comments = []
+        async for comment in self.api.each(thread.comments):
+            with _setting_aside(thread.repo, comment):
+                if not thread.review or Thread.of(thread.repo, comment) == thread:
+                    comments.append(comment)
+        return comments
 
     async def earlier(self, signal: Signal, limit: int) -> list[Signal]:
         signals = Signals(signal.place, self.people.me)
@@ -39,19 +43,18 @@ class History:
             comments = await self.comments_in(thread)
         except Undeliverable:
             return []
-        opening = signals.opening(issue, await self.people.writer(thread.repo, issue))
-        found = [replace(opening, thread=thread.id)]
-        if thread.review and comments:  # The lines are the pull request's author's words too.
-            lines = lines_under_review(comments[0])
-            found.append(replace(found[0], id=MessageId(f"{thread.id}#lines"), text=lines))
-        before = takewhile(
-            lambda each: thread.comment(each["id"]) != signal.id and moment(each["created_at"]) <= signal.at,
-            comments,
-        )
+        found = []
+        with _setting_aside(thread.repo, issue):
+            opening = signals.opening(issue, await self.people.writer(thread.repo, issue))
+            found.append(replace(opening, thread=thread.id))
+            if thread.review and comments:  # The lines are the pull request's author's words too.
+                lines = lines_under_review(comments[0])
+                found.append(replace(found[0], id=MessageId(f"{thread.id}#lines"), text=lines))
         room = limit - len(found)
-        for comment in list(before)[-room:] if room > 0 else ():
-            author = await self.people.writer(thread.repo, comment)
-            found.append(signals.comment(thread, comment, author))
+        for comment in _before(signal, thread, comments)[-room:] if room > 0 else ():
+            with _setting_aside(thread.repo, comment):
+                author = await self.people.writer(thread.repo, comment)
+                found.append(signals.comment(thread, comment, author))
         return found
 
     async def said_in(self, gap: Gap, repos: Collection[str]) -> list[Signal]:
@@ -77,40 +80,60 @@ class History:
                 log.warning("Give GITHUB_TOKEN access to the repository %s. %s", repo, error)
 
     async def _openings(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
-        """And reviews, which can only be listed for one pull request at a time."""
+        """Yield new issues, and reviews, which can only be listed for one pull request at a time."""
         repo = signals.place.id
         async for issue in self.api.each(f"/repos/{repo}/issues", state="all", since=_stamp(since)):
-            if moment(issue["created_at"]) >= since:
-                opening = signals.opening(issue, await self.people.writer(repo, issue))
-                if opening.addressee is Addressee.BOT:
-                    yield opening
+            with _setting_aside(repo, issue):
+                if moment(issue["created_at"]) >= since:
+                    opening = signals.opening(issue, await self.people.writer(repo, issue))
+                    if opening.addressee is Addressee.BOT:
+                        yield opening
             if "pull_request" in issue:
-                async for review in self.api.each(f"/repos/{repo}/pulls/{issue['number']}/reviews"):
-                    if (
-                        review["body"]
-                        and review.get("submitted_at")
-                        and moment(review["submitted_at"]) >= since
-                    ):
-                        yield signals.review(issue["number"], review, await self.people.writer(repo, review))
+                with _setting_aside(repo, issue):
+                    async for review in self._reviews(signals, issue["number"], since):
+                        yield review
+
+    async def _reviews(self, signals: Signals, number: int, since: datetime) -> AsyncIterator[Signal]:
+        repo = signals.place.id
+        async for review in self.api.each(f"/repos/{repo}/pulls/{number}/reviews"):
+            with _setting_aside(repo, review):
+                if review["body"] and review.get("submitted_at") and moment(review["submitted_at"]) >= since:
+                    yield signals.review(number, review, await self.people.writer(repo, review))
 
     async def _comments(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
         repo = signals.place.id
         for kind in ("issues", "pulls"):
             async for comment in self.api.each(f"/repos/{repo}/{kind}/comments", since=_stamp(since)):
-                # `since` also lists old comments that were edited.
-                if moment(comment["created_at"]) >= since and not self.people.is_me(comment["user"]):
-                    author = await self.people.writer(repo, comment)
-                    yield signals.comment(Thread.of(repo, comment), comment, author)
+                with _setting_aside(repo, comment):
+                    # `since` also lists old comments that were edited.
+                    if moment(comment["created_at"]) >= since and not self.people.is_me(comment["user"]):
+                        author = await self.people.writer(repo, comment)
+                        yield signals.comment(Thread.of(repo, comment), comment, author)
 
     async def _assignments(self, signals: Signals, since: datetime) -> AsyncIterator[Signal]:
         repo = signals.place.id
         async for event in self.api.each(f"/repos/{repo}/issues/events"):  # Newest first.
-            if moment(event["created_at"]) < since:
-                return
-            if event["event"] == "assigned" and self.people.is_me(event.get("assignee")):
-                author = await self.people.author(repo, event.get("assigner"))
-                if signal := signals.assignment(event["issue"], author, event["created_at"]):
-                    yield signal
+            with _setting_aside(repo, event):
+                if moment(event["created_at"]) < since:
+                    return
+                if event["event"] == "assigned" and self.people.is_me(event.get("assignee")):
+                    author = await self.people.author(repo, event.get("assigner"))
+                    if signal := signals.assignment(event["issue"], author, event["created_at"]):
+                        yield signal
+
+
+def _before(signal: Signal, thread: Thread, comments: list[Json]) -> list[Json]:
+    before = []
+    for comment in comments:
+        with _setting_aside(thread.repo, comment):
+            if thread.comment(comment["id"]) == signal.id or moment(comment["created_at"]) > signal.at:
+                break
+            before.append(comment)
+    return before
+
+
+def _setting_aside(repo: str, item: Json) -> AbstractContextManager[None]:
+    return setting_aside("GitHub", f"{item.get('id')} ({item.get('html_url') or repo})")
 
 
 def _stamp(at: datetime) -> str:

@@ -28,6 +28,7 @@ class LinearConnector(Tracker):
     token_name = "LINEAR_API_KEY"
     secret_name = "LINEAR_WEBHOOK_SECRET"
     signature_header = "Linear-Signature"
+    delivery_header = "Linear-Delivery"
 
     def __init__(self, config: Linear, environ: Mapping[str, str]) -> None:
         super().__init__(environ)
@@ -46,7 +47,7 @@ class LinearConnector(Tracker):
         # The one in the body is signed, and the one in the headers is not.
         if not abs(time.time() - payload.get("webhookTimestamp", 0) / 1000) <= FRESH_SECONDS:
             raise StaleDelivery
-        return await Deliveries(self._history).read(headers["Linear-Delivery"], payload)
+        return await Deliveries(self._history).read(headers[self.delivery_header], payload)
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
         return await self._history.earlier(signal, limit)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.linear import queries
 from bot.connectors.linear.api import Api, Json
 from bot.connectors.linear.signals import Signals, place_of
@@ -31,15 +32,19 @@ class History:
         return UNKNOWN
 
     async def comments(self, **filter: object) -> list[Signal]:
-        """Oldest first. Those on projects and documents are left out."""
-        found = [each async for each in self.api.each(queries.COMMENTS, filter=filter) if each["issue"]]
-        return sorted(map(self.signals.comment, found), key=lambda signal: signal.at)
+        """Return the comments on issues that pass a filter, oldest first."""
+        found = []
+        async for comment in self.api.each(queries.COMMENTS, filter=filter):
+            with setting_aside("Linear", f"comment:{comment.get('id')}"):
+                if comment["issue"]:
+                    found.append(self.signals.comment(comment))
+        return sorted(found, key=lambda signal: signal.at)
 
     async def changes(self, issue: Json) -> list[Json]:
         return [change async for change in self.api.each(queries.CHANGES, id=issue["id"])]
 
     def assignments(self, changes: list[Json], since: datetime) -> list[Json]:
-        """Of the bot, oldest first."""
+        """Return the changes that assigned the issue to the bot, oldest first."""
         ours = (each for each in changes if each["toAssigneeId"] == self.signals.me["id"])
         return sorted(
             (each for each in ours if moment(each["updatedAt"]) >= since), key=lambda each: each["updatedAt"]
@@ -50,23 +55,25 @@ class History:
             return []
         try:
             issue = await self.issue(signal.thread)
-            opening = self._opening(issue, await self.changes(issue))
+            changes = await self.changes(issue)
             comments = await self.comments(issue={"id": {"eq": issue["id"]}})
         except Undeliverable:
             return []
+        opening = []
+        with setting_aside("Linear", f"issue:{issue['id']}"):
+            opening.append(self._opening(issue, changes))
         before = [each for each in comments if each.at <= signal.at and each.id != signal.id]
-        return [opening, *before[max(len(before) - limit + 1, 0) :]]
+        return [*opening, *before[max(len(before) - limit + 1, 0) :]]
 
     async def said_in(self, gap: Gap) -> list[Signal]:
         recent, me = {"gte": gap.since.isoformat()}, self.signals.me
         found = [signal for signal in await self.comments(createdAt=recent) if gap.serves(signal.place)]
         wanted = {"or": [{"createdAt": recent}, {"updatedAt": recent, "assignee": {"id": {"eq": me["id"]}}}]}
         async for issue in self.api.each(queries.ISSUES, filter=wanted):
-            if gap.serves(place_of(issue)):
-                with suppress(Undeliverable):
-                    found += [
-                        signal async for signal in self._requests(await self.issue(issue["id"]), gap.since)
-                    ]
+            with setting_aside("Linear", f"issue:{issue.get('id')}"):
+                if gap.serves(place_of(issue)):
+                    async for signal in self._requests(await self.issue(issue["id"]), gap.since):
+                        found.append(signal)
         return found
 
     async def _requests(self, issue: Json, since: datetime) -> AsyncIterator[Signal]:

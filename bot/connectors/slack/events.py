@@ -2,7 +2,7 @@
 
 import logging
 import re
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
@@ -10,6 +10,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.markup.slack import escape
 from bot.connectors.recent import Recent
 from bot.connectors.slack import cards, signals
@@ -60,10 +61,14 @@ class Events:
         # Editing a mention into a message sends `app_mention` with no subtype to tell it by.
         if not signals.is_speech(event) or "edited" in event or self._me.wrote(event):
             return
-        channel = event["channel"]
-        async with self._in_order(signals.thread_of(channel, event)):
-            signal = await self._reader.signal(channel, event, shared=body.get("is_ext_shared_channel"))
-            if signal != self._taken.get(signal.id):
+        async with AsyncExitStack() as stack:
+            signal = None
+            with setting_aside("Slack", signals.id_for_log(event.get("channel"), event)):
+                channel = event["channel"]
+                await stack.enter_async_context(self._in_order(signals.thread_of(channel, event)))
+                signal = await self._reader.signal(channel, event, shared=body.get("is_ext_shared_channel"))
+            if signal and signal != self._taken.get(signal.id):
+                # A failure leaves it unacknowledged. Slack sends it three more times, holding up no other.
                 await self._inbox.accept(signal)
                 self._taken[signal.id] = signal
 
@@ -98,6 +103,8 @@ class _SignedIn(AsyncAuthorize):
         return self._result
 
 
-async def _report(error: Exception) -> None:
+async def _report(error: Exception, body: Json) -> None:
+    event = body.get("event") or {}
+    what = f"message {signals.id_for_log(event.get('channel'), event)}" if event else "event"
     cause = None if isinstance(error, DeliveryError) else error
-    log.warning("A Slack event was not taken, and so not acknowledged: %s", error, exc_info=cause)
+    log.warning("The Slack %s was not taken, and so not acknowledged: %s", what, error, exc_info=cause)

@@ -3,13 +3,15 @@
 import logging
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Sequence
+from decimal import Decimal
 
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.slack import ids
 from bot.connectors.slack.api import Identity, Json, Method, SlackRefusal, paged
 from bot.connectors.slack.directory import Directory
-from bot.connectors.slack.signals import Reader, is_reply, is_speech
+from bot.connectors.slack.signals import Reader, id_for_log, is_reply, is_speech
 from bot.domain.connector import Gap
 from bot.domain.signals import Signal
 
@@ -37,15 +39,16 @@ class History:
         latest: deque[Json] = deque(maxlen=limit)
         read = 0
         async for message in self._replies(channel, thread_ts, latest=ts):
-            if is_speech(message) and message["ts"] == thread_ts:
+            if is_speech(message) and message.get("ts") == thread_ts:
                 opening = [message]
             elif is_speech(message):
                 latest.append(message)
-            if (read := read + 1) == LONGEST_THREAD:
+            read += 1
+            if read == LONGEST_THREAD:
                 break
         if len(opening) + len(latest) > limit:
             latest.popleft()
-        return [await self._reader.signal(channel, message) for message in (*opening, *latest)]
+        return [each async for each in self._signals(channel, [*opening, *latest])]
 
     async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         active: defaultdict[str, set[str]] = defaultdict(set)
@@ -54,8 +57,9 @@ class History:
         # Where people were talking to the bot goes first, since a rate limit may slow the rest.
         for channel in dict.fromkeys([*active, *await self.memberships()]):
             if gap.serves(await self._directory.place(channel)):
-                for message in await self._said(channel, gap.since.timestamp(), active[channel]):
-                    yield await self._reader.signal(channel, message)
+                said = await self._said(channel, gap.since.timestamp(), active[channel])
+                async for signal in self._signals(channel, said):
+                    yield signal
 
     async def memberships(self) -> list[str]:
         channels = []
@@ -68,23 +72,32 @@ class History:
                 channels.append(channel["id"])
         return channels
 
+    async def _signals(self, channel: str, messages: list[Json]) -> AsyncIterator[Signal]:
+        for message in messages:
+            with setting_aside("Slack", id_for_log(channel, message)):
+                yield await self._reader.signal(channel, message)
+
     async def _said(self, channel: str, since: float, active: set[str]) -> list[Json]:
-        found: dict[str, Json] = {}
+        found: dict[Decimal, Json] = {}
         threads, older = set(active), 0
         async for message in self._readable(self._web.conversations_history, "messages", channel=channel):
-            found[message["ts"]] = message
-            if float(message.get("latest_reply", 0)) >= since:
-                threads.add(message["ts"])
-            elif not is_reply(message):
-                threads.discard(message["ts"])
-            elif float(message["ts"]) >= since:
-                threads.add(message["thread_ts"])
-            if (older := older + (float(message["ts"]) < since)) == OLDER_PARENTS:
+            with setting_aside("Slack", id_for_log(channel, message)):
+                found[Decimal(message["ts"])] = message
+                if float(message.get("latest_reply", 0)) >= since:
+                    threads.add(message["ts"])
+                elif not is_reply(message):
+                    threads.discard(message["ts"])
+                elif float(message["ts"]) >= since:
+                    threads.add(message["thread_ts"])
+                if float(message["ts"]) < since:
+                    older += 1
+            if older == OLDER_PARENTS:
                 break
         for thread_ts in sorted(threads):
-            replies = self._replies(channel, thread_ts, oldest=f"{since:.6f}", inclusive=True)
-            found |= {reply["ts"]: reply async for reply in replies}
-        said = (found[ts] for ts in sorted(found, key=float) if float(ts) >= since)
+            async for reply in self._replies(channel, thread_ts, oldest=f"{since:.6f}", inclusive=True):
+                with setting_aside("Slack", id_for_log(channel, reply)):
+                    found[Decimal(reply["ts"])] = reply
+        said = (found[ts] for ts in sorted(found) if float(ts) >= since)
         return [message for message in said if is_speech(message) and not self._me.wrote(message)]
 
     def _replies(self, channel: str, ts: str, **bounds: object) -> AsyncIterator[Json]:

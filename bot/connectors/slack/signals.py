@@ -25,6 +25,11 @@ def is_reply(message: Json) -> bool:
     return message.get("thread_ts") not in (None, message["ts"])
 
 
+def id_for_log(channel: str | None, message: Json) -> str:
+    """Return a message's id, even if it lacks the fields for one."""
+    return ids.message_id(str(channel), str(message.get("ts")))
+
+
 def thread_of(channel: str, message: Json) -> ThreadId:
     if is_reply(message):
         return ids.thread_id(channel, message["thread_ts"])

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from aiohttp import web
 
+from bot.connectors.bad_messages import setting_aside
 from bot.connectors.trackers import access, approvals, comments
 from bot.connectors.trackers.mentions import UNKNOWN
 from bot.domain.connector import Gap, Inbox
@@ -35,6 +36,7 @@ class Tracker(ABC):
     secret_name: ClassVar[str]
     signature_header: ClassVar[str]
     signature_prefix: ClassVar[str] = ""
+    delivery_header: ClassVar[str] = ""  # It names a delivery, for the log.
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.route = f"/webhooks/{self.platform}"
@@ -108,8 +110,9 @@ class Tracker(ABC):
 
     async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
         for signal in sorted(await self.said_in(gap), key=lambda signal: signal.at):
-            if not signal.author.is_self and not await self._decides(signal):
-                yield signal
+            with setting_aside(self.platform, signal.id):
+                if not signal.author.is_self and not await self._decides(signal):
+                    yield signal
 
     def split(self, markdown: str) -> Sequence[str]:
         return comments.split(markdown)
@@ -141,13 +144,24 @@ class Tracker(ABC):
     async def _take(self, inbox: Inbox, headers: Mapping[str, str], body: bytes) -> web.Response:
         try:
             signal = await self.read(headers, body)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            log.warning("A signed delivery from %s could not be read: %r", self.platform, error)
+        except (StaleDelivery, DeliveryError):
+            raise
+        except Exception as error:
+            delivery = headers.get(self.delivery_header, "with no id")
+            log.warning(
+                "The %s delivery %s cannot be read, and is set aside: %r", self.platform, delivery, error
+            )
             return web.Response(status=400, text="This is not an event that I can read.")
         if not signal or signal.author.is_self:
             return web.Response(text="Dropped: this is the bot's own doing, or of a kind that it ignores.")
-        if not await self._decides(signal):
-            await inbox.accept(signal)
+        try:
+            if not await self._decides(signal):
+                await inbox.accept(signal)
+        except DeliveryError:
+            raise
+        except Exception:
+            log.exception("The %s message %s is set aside.", self.platform, signal.id)
+            return web.Response(status=500, text="This could not be stored.")
         return web.Response(text="Taken.")
 
     async def _decides(self, signal: Signal) -> bool:
