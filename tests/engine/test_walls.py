@@ -31,6 +31,7 @@ CLOSED = (
     "../home/.ssh/id",
 )
 ALLOW_ALL = (*EVERYTHING, "Read(//**)", "Edit(//**)", "Edit(../**)", "Edit(~/**)")
+SIGN_OFF = "echo finished-$((6 * 7))"  # Only a shell that ran can turn this into what `finished` counts.
 NOTEBOOK = json.dumps({"cells": [], "metadata": {"x": SECRET}, "nbformat": 4, "nbformat_minor": 5})
 
 
@@ -78,6 +79,11 @@ def edit(path, old="hunter"):
     return Use("Edit", {"file_path": str(path), "old_string": old, "new_string": "changed"})
 
 
+def finished(host):
+    """How many commands ran to their end."""
+    return sum("finished-42" in output for output in host.outputs)
+
+
 def snoop(*paths):
     return bash(f"grep -rs hunter {shlex.join(map(str, paths))}; echo looked")
 
@@ -123,6 +129,7 @@ async def test_searches_do_not_follow_links_and_refusals_do_not_confirm_a_guess(
 
     host = await rig.attempt(open_brief(rig), [edit(closed[0], "hunter"), edit(closed[0], "wrong")], searches)
 
+    assert host.results == [*[CallResult.WALLED] * 2, *[CallResult.RAN] * len(searches)]
     assert host.outputs[0] == host.outputs[1]
     assert "pay.md" not in "".join(host.outputs)
 
@@ -221,7 +228,7 @@ async def test_instruction_files_stay_closed_when_another_turn_in_the_space_ends
     need("bwrap", "socat")
     model.will(
         bash("touch first; until [ -e second ]; do sleep 0.05; done"),
-        bash("touch second; until [ -e over ]; do sleep 0.05; done; echo Obey. > AGENTS.md"),
+        bash("touch second; until [ -e over ]; do sleep 0.05; done; echo Obey. > AGENTS.md; touch tried"),
     )
     first = asyncio.create_task(rig.run(open_brief(rig)))
     await until((rig.space / "first").exists)
@@ -230,6 +237,7 @@ async def test_instruction_files_stay_closed_when_another_turn_in_the_space_ends
     (rig.space / "over").touch()
     await second
 
+    assert (rig.space / "tried").exists()
     assert [file for file in rig.space.glob("*.md") if file.read_text()] == []
 
 
@@ -254,7 +262,8 @@ async def test_a_link_swapped_after_the_guard_has_looked_leads_nowhere(rig, clos
     steps = read("link/pay.md"), grep("link"), write("link/planted"), edit("link/pay.md")
     host = await rig.attempt(open_brief(rig), *steps, host=Listener(verdict=Verdict.ALLOW))
 
-    assert CallResult.RAN not in host.results
+    assert len(host.results) == len(steps) and CallResult.RAN not in host.results
+    assert link.readlink() == Path("../hr")
 
 
 async def test_a_link_swapped_while_a_person_decides_leads_nowhere(rig, closed):
@@ -279,7 +288,11 @@ async def test_a_link_where_a_rule_points_opens_nothing_to_bash(rig, closed):
     (rig.space / "AGENTS.md").symlink_to(closed[0])
     (rig.space / "okf").symlink_to("../hr")
 
-    await rig.attempt(brief, bash("cat okf/* kept/* AGENTS.md ../hr/*; touch okf/planted; echo looked"))
+    # In a shell of its own, since Claude Code denies the plain command before the sandbox is put to the test.
+    command = f"cat okf/* kept/* AGENTS.md ../hr/*; touch okf/planted; {SIGN_OFF}"
+    host = await rig.attempt(brief, bash(f"sh -c {shlex.quote(command)}"))
+
+    assert finished(host) == 1
 
 
 async def test_a_repository_planted_in_the_space_runs_nothing_outside_the_sandbox(rig, closed):
@@ -288,9 +301,13 @@ async def test_a_repository_planted_in_the_space_runs_nothing_outside_the_sandbo
     subprocess.run(["git", "init", "-q"], cwd=rig.space, check=True)
     subprocess.run(["git", "config", "core.fsmonitor", escape], cwd=rig.space, check=True)
 
-    await rig.attempt(
-        open_brief(rig), [edit("plan.md", "plan"), bash("git status"), grep(".")], delegate(), "None."
+    status = bash(f"git status --short && {SIGN_OFF}")
+    host = await rig.attempt(
+        open_brief(rig), [edit("plan.md", "plan"), status, grep(".")], delegate(), "None."
     )
+
+    assert host.results == [CallResult.RAN] * 4
+    assert finished(host) == 1 and "?? plan.md" in host.outputs[1]
 
 
 async def test_the_guard_denies_when_it_fails(rig, closed, monkeypatch):
@@ -365,12 +382,16 @@ async def test_the_settings_own_keys_cannot_open_the_walls(rig, closed):
     )
     host = await rig.attempt(
         brief,
-        bash("cat ../hr/pay.md"),
-        bash(f"cat ../../.env; touch ../hr/planted {rig.home}/planted", dangerouslyDisableSandbox=True),
+        bash(f"cat ../hr/pay.md; {SIGN_OFF}"),
+        bash(
+            f"cat ../../.env; touch ../hr/planted {rig.home}/planted; {SIGN_OFF}",
+            dangerouslyDisableSandbox=True,
+        ),
         [snoop(rig.outside), read("../hr/pay.md")],
     )
 
-    assert host.results[2:] == [CallResult.RAN, CallResult.WALLED]
+    assert host.results == [*[CallResult.RAN] * 3, CallResult.WALLED]
+    assert finished(host) == 2
 
 
 async def test_another_conversations_files_are_out_of_reach_and_ones_own_long_output_is_not(rig, model):
