@@ -25,6 +25,8 @@ from bot.workspace.wiring import NAME, NAME_RULE
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a change to an agent did, and the problems that the workspace now has."""
+
     steps: Sequence[str]  # What was done, a line each.
     problems: Sequence[Problem]  # What the workspace has now.
 

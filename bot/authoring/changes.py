@@ -17,6 +17,8 @@ Changes = Mapping[str, bytes | None]  # By path in the workspace, in the order o
 
 
 class ChangeRefused(StationError):
+    """A change to the workspace that was turned down, with nothing written."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(f"{reason}\nNothing was changed.")
 

@@ -45,7 +45,10 @@ def export_agents(root: Path) -> Copied:
 
 
 def _as_toml(charter: Charter) -> str:
-    """Codex refuses keys that it does not know, and has neither Claude Code's tools nor its models."""
+    """Return a charter as a Codex agent.
+
+    Codex refuses keys that it does not know, and has neither Claude Code's tools nor its models.
+    """
     fields = {
         "name": charter.name,
         "description": charter.description or charter.name,
@@ -58,7 +61,10 @@ def _as_toml(charter: Charter) -> str:
 
 
 def _stem(name: str) -> str:
-    """Codex goes by the `name` inside, so the file's own need only be safe."""
+    """Return a file name for an agent.
+
+    Codex goes by the `name` inside, so the file's own need only be safe.
+    """
     return re.sub(r"[^\w-]+", "-", name).encode()[:200].decode(errors="ignore").strip("-") or "agent"
 
 

@@ -20,6 +20,8 @@ Action = Literal["wrote", "refreshed", "unchanged", "kept", "skipped", "removed"
 
 @dataclass(frozen=True)
 class Copy:
+    """What was done with one file, and why."""
+
     name: str
     file: str
     action: Action
@@ -31,6 +33,8 @@ class Copy:
 
 @dataclass(frozen=True)
 class Copied:
+    """What a `Copier` did, and the problems that the workspace now has."""
+
     copies: Sequence[Copy]
     problems: Sequence[Problem]  # What the workspace has now.
 
@@ -61,7 +65,10 @@ class Copier:
             self.copies.append(Copy(name, file, "kept", "it was edited"))
 
     def give_way(self, name: str, file: str, rival: str) -> None:
-        """Another file has this name, and must not be shadowed by a copy that was written earlier."""
+        """Keep a rival file, and withdraw our own copy.
+
+        Another file has this name, and must not be shadowed by a copy that was written earlier.
+        """
         self.copies.append(Copy(name, rival, "kept", f"it has the same name as {PurePosixPath(file).name}"))
         self.withdraw(name, file, f"it would hide {rival}")
 
@@ -89,7 +96,7 @@ class Copier:
         self.changes[sidecar(file)] = f"{_digest(text)}\n".encode()
 
     def _read(self, file: str) -> str | None:
-        """As text, so that other line endings or another encoding are no edit."""
+        """Read a file as text, so that other line endings or another encoding are no edit."""
         try:
             return read_text(self.root / file, follow_link=False)
         except Unreadable:

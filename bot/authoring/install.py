@@ -22,6 +22,8 @@ VARIABLE = "OPENSTATION_AGENTS_DIR"
 
 @dataclass(frozen=True)
 class Original:
+    """A charter in the source folder, ready to be copied."""
+
     name: str  # The file's, which is how it is asked for.
     declared: str  # The frontmatter's, which is how it is run. They differ in many published collections.
     text: str

@@ -11,6 +11,8 @@ Entry = Mapping[str, bool | str | list[str]]
 
 
 class ManifestText(YamlText):
+    """The text of `openstation.yaml`, with edits to its agents."""
+
     def __init__(self, data: bytes) -> None:
         super().__init__(MANIFEST, data)
         if "agents" not in self._top.entries:

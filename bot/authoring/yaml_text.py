@@ -27,6 +27,8 @@ class Node:
 
 
 class YamlText:
+    """A YAML file's text, which can be given a new value in its own encoding and layout."""
+
     def __init__(self, file: str, data: bytes) -> None:
         self._file = file
         self._encoding = encoding_of(data)
@@ -39,7 +41,10 @@ class YamlText:
         self._top = next(nodes, Node(0, 0, 0))
 
     def with_value(self, path: Sequence[str], value: Any) -> bytes:
-        """Refuses unless the file then means just what it did before, but for this one value."""
+        """Return the file's bytes with one value set.
+
+        Refuses unless the file then means just what it did before, but for this one value.
+        """
         with suppress(yaml.YAMLError, ValueError):
             data = self._set(list(path), value)
             after, before = (yaml.load(text, Loader) for text in (data.decode(self._encoding), self._text))

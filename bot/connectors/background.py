@@ -1,4 +1,4 @@
-"""Work that nobody waits for."""
+"""Runs a connector's tasks that nobody waits for."""
 
 import asyncio
 import logging
@@ -8,7 +8,7 @@ log = logging.getLogger(__name__)
 
 
 class Background:
-    """Unlike in a task group, one task's failure is only logged."""
+    """A set of running tasks. Unlike in a task group, one task's failure is only logged."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()

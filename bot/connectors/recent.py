@@ -1,4 +1,4 @@
-"""A memory that cannot grow without end."""
+"""A mapping of bounded size, for the connectors' caches."""
 
 from collections import OrderedDict
 from typing import TypeVar
@@ -8,7 +8,7 @@ V = TypeVar("V")
 
 
 class Recent(OrderedDict[K, V]):
-    """The value set longest ago is forgotten first."""
+    """A mapping that forgets the value set longest ago once it is full."""
 
     def __init__(self, most: int = 4096) -> None:
         super().__init__()

@@ -1,3 +1,5 @@
+"""The time, and how long to wait between tries."""
+
 from datetime import UTC, datetime
 
 
@@ -6,7 +8,7 @@ def now() -> datetime:
 
 
 def moment(stamp: str) -> datetime:
-    """From ISO 8601, as web APIs write it."""
+    """Parse ISO 8601, as web APIs write it."""
     return datetime.fromisoformat(stamp)
 
 

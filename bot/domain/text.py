@@ -11,7 +11,7 @@ _UNSEEN = re.compile(
 
 
 def printable(text: str) -> str:
-    """Without control characters, which would steer a terminal, and halves of surrogate pairs."""
+    """Remove control characters, which would steer a terminal, and halves of surrogate pairs."""
     return _CONTROLS.sub("", text)
 
 
@@ -31,7 +31,7 @@ def plain(text: str) -> str:
 
 
 def reveal(text: str) -> str:
-    """With each character that a reader could not see, or tell from a space, spelled as `⟨U+202E⟩`."""
+    """Spell out each character that a reader could not see, or tell from a space, as `⟨U+202E⟩`."""
     return text.translate({ord(char): f"⟨U+{ord(char):04X}⟩" for char in set(text) if _is_hidden(char)})
 
 

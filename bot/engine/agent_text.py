@@ -5,6 +5,8 @@ from bot.engine.pipe import Frame
 
 
 class AgentText:
+    """Passes the agent's text to the host as it streams, and keeps the last message as the answer."""
+
     def __init__(self, host: Host) -> None:
         self.answer = ""
         self._host = host
@@ -20,7 +22,10 @@ class AgentText:
                 self._gap, self._has_written = "", True
 
     def keep(self, message: Frame) -> None:
-        """A message arrives a block at a time. A synthetic one is Claude Code speaking, not the agent."""
+        """Add a block of a finished message to the answer.
+
+        A message arrives a block at a time. A synthetic one is Claude Code speaking, not the agent.
+        """
         for block in message["content"]:
             if block["type"] == "text" and message.get("model") != "<synthetic>":
                 earlier = f"{self.answer}\n\n" if message["id"] == self._answer_id else ""

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 
 class Calls:
+    """Checks a turn's tool calls against the walls, and reports each one's result to the host."""
+
     def __init__(self, host: Host, walls: Walls) -> None:
         self._host, self._walls = host, walls
         self._seen: dict[str, Call] = {}
@@ -26,7 +28,10 @@ class Calls:
         return self._seen[id]
 
     def move_to(self, cwd: str, transcript: str) -> None:
-        """Relative paths follow Bash's `cd`, and long outputs are saved beside the transcript."""
+        """Note the working folder and the transcript's path.
+
+        Relative paths follow Bash's `cd`, and long outputs are saved beside the transcript.
+        """
         self._cwd, self._saved = Path(cwd), Path(transcript).with_suffix("") / "tool-results"
 
     def objection(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:

@@ -47,6 +47,8 @@ class StationTool:
 
 @dataclass(frozen=True)
 class Request:
+    """One turn for the engine to run."""
+
     brief: TurnConfig
     prompt: str
     bookmark: Bookmark | None = None  # None starts a conversation.
@@ -57,12 +59,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Call:
+    """One tool call that the model made."""
+
     id: str
     tool: str
     input: Mapping[str, Any]
 
 
 class Verdict(StrEnum):
+    """The host's answer about a call that needs approval."""
+
     ALLOW = "allow"
     DENY = "deny"
     PARK = "park"  # Nobody has decided yet: end the turn without running the call, and free the process.
@@ -91,7 +97,10 @@ class Host(Protocol):
     async def called(self, call: Call, fate: CallResult, output: str) -> None: ...
 
     async def permit(self, call: Call) -> Verdict:
-        """Claude Code would prompt for this call. It may take a minute, and be asked for several at once."""
+        """Decide on a call that needs approval.
+
+        Claude Code would prompt for this call. It may take a minute, and be asked for several at once.
+        """
 
     async def follow_up(self) -> str | Literal[Verdict.PARK] | None:
         """Asked at each tool boundary: what the speaker has added since, which then joins this turn.
@@ -101,6 +110,8 @@ class Host(Protocol):
 
 
 class Ending(StrEnum):
+    """How a turn ended."""
+
     ANSWERED = "answered"
     STOPPED = "stopped"
     PARKED = "parked"
@@ -115,6 +126,8 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of a turn: its ending, its answer, where its conversation stands, and its cost."""
+
     ending: Ending
     text: str = ""  # The answer: the last thing that the agent wrote.
     cause: str = ""  # For the log, when there is no answer.

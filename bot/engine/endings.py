@@ -9,7 +9,7 @@ _SPOILED = re.compile(r"messages\.\d+|prompt is too long|No conversation found",
 
 
 class CannotStart(Exception):
-    """A turn cannot start."""
+    """A turn cannot start, and `ending` says how to report that."""
 
     def __init__(self, ending: Ending, cause: str) -> None:
         super().__init__(cause)
@@ -17,7 +17,10 @@ class CannotStart(Exception):
 
 
 def ending_of_death(death: ProcessDied) -> Ending:
-    """A kill says nothing about the turn, which can go on. A process that gave up would do so again."""
+    """Return the ending of a turn whose process has died.
+
+    A kill says nothing about the turn, which can go on. A process that gave up would do so again.
+    """
     return Ending.CUT_OFF if death.was_killed else Ending.FAILED
 
 

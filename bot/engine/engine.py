@@ -29,6 +29,8 @@ START_SECONDS = 120
 
 
 class Engine:
+    """Runs each turn on a Claude Code process from its pool."""
+
     def __init__(
         self, state: Path, transcripts: Transcripts, environ: Mapping[str, str], secrets: Iterable[Path] = ()
     ) -> None:

@@ -72,7 +72,10 @@ def model_access(environ: Mapping[str, str], provider: Provider | None) -> dict[
 
 
 def around_proxy(general: Mapping[str, str], access: Mapping[str, str]) -> dict[str, str]:
-    """A model on this machine is out of a proxy's reach."""
+    """Return the variables that exempt a local model from the proxy.
+
+    A model on this machine is out of a proxy's reach.
+    """
     host = urlsplit(access.get("ANTHROPIC_BASE_URL", "")).hostname
     if host not in ("127.0.0.1", "::1", "localhost"):
         return {}

@@ -1,4 +1,4 @@
-"""From a brief to a command line, an environment and the files that they name.
+"""Builds a process's command line, its environment and the files that they name.
 
 Prompts, settings and servers go in files, since any user of the machine can read a command line.
 """
@@ -45,6 +45,8 @@ class Machine:
 
 @dataclass(frozen=True)
 class Launch:
+    """Everything that is needed to start one Claude Code process."""
+
     command: list[str]
     env: dict[str, str]
     settings: dict[str, Any]
@@ -131,7 +133,10 @@ def _hidden(machine: Machine) -> list[Path]:
 
 
 def _subagent(charter: Charter, skills: Mapping[str, Skill]) -> AgentDefinition:
-    """Behaviour only. A permission mode, hooks or servers of its own would widen the turn's authority."""
+    """Return a subagent's definition.
+
+    Behaviour only. A permission mode, hooks or servers of its own would widen the turn's authority.
+    """
     return AgentDefinition(
         description=charter.description or charter.name,
         prompt=with_skills(charter.prompt, charter.skills, skills) or charter.name,

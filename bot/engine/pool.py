@@ -37,6 +37,8 @@ class _Waiter:
 
 
 class Pool:
+    """Hands out processes, keeps idle ones for a while, and starts spares."""
+
     def __init__(self, machine: Machine, transcripts: Transcripts) -> None:
         self._machine, self._transcripts = machine, transcripts
         self._starting: dict[Process, float] = {}  # Since when.

@@ -1,4 +1,4 @@
-"""One Claude Code process. It serves turns of one kind, one after another."""
+"""One Claude Code process. It serves turns with the same `ProcessKey`, one after another."""
 
 import asyncio
 import logging
@@ -46,6 +46,8 @@ class DiedWhileIdle(Exception):
 
 
 class Process:
+    """Starts Claude Code, confirms its settings, and runs turns on it."""
+
     def __init__(self, kind: ProcessKey, machine: Machine, transcripts: Transcripts) -> None:
         self.kind = kind
         self.is_blank = True  # Whether it holds no conversation.
@@ -155,7 +157,10 @@ class Process:
         return self.is_blank
 
     async def warm_up(self) -> bool:
-        """Claude Code loads much of itself only at its first message, and a reset counts as one."""
+        """Reset a new process, so that its first turn is quick. False if that failed.
+
+        Claude Code loads much of itself only at its first message, and a reset counts as one.
+        """
         self.is_blank = not self.can_forget
         return await self.forget()
 
@@ -174,7 +179,10 @@ class Process:
                     await asyncio.to_thread(self._scratch.remove)
 
     async def _is_sound(self) -> bool:
-        """A new process would start an MCP server again that has failed in this one."""
+        """Return whether it is alive, with all of its MCP servers connected.
+
+        A new process would start an MCP server again that has failed in this one.
+        """
         if self._pipe and self._launch.has_outside_servers:
             with suppress(ConnectionError):
                 return all(server["status"] == "connected" for server in await _outside_servers(self._pipe))
@@ -212,7 +220,10 @@ class Process:
         )
 
     async def _hide_tools_not_offered(self, pipe: Pipe, launch: Launch) -> None:
-        """Claude Code offers all of a server's tools, except those that are denied by name."""
+        """Deny the outside servers' tools that this turn is not offered.
+
+        Claude Code offers all of a server's tools, except those that are denied by name.
+        """
         while True:
             servers = await _outside_servers(pipe)
             if all(server["status"] != "pending" for server in servers):
@@ -267,7 +278,10 @@ async def _outside_servers(pipe: Pipe) -> list[Frame]:
 
 
 def _confirm(settings: Mapping[str, Any], report: Frame) -> None:
-    """Claude Code drops a rule that it cannot read, and a whole file for one bad key, and carries on."""
+    """Raise unless Claude Code has taken the settings.
+
+    Claude Code drops a rule that it cannot read, and a whole file for one bad key, and carries on.
+    """
     taken = report.get("effective", {})
     faults = [f"{error.get('path', '')}: {error.get('message')}" for error in report.get("errors", ())]
     for kind in ("ask", "deny"):

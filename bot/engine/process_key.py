@@ -13,7 +13,7 @@ from bot.policy.walls import Walls
 
 @dataclass(frozen=True)
 class ProcessKey:
-    """All that a process takes in when it starts, and cannot be told afterwards."""
+    """All that a process takes in when it starts. It can serve only turns with an equal key."""
 
     brief: TurnConfig
     tools: tuple[StationTool, ...]  # Their handlers are not compared: each turn brings its own.

@@ -15,7 +15,10 @@ TEMPORARY = Path("/tmp").resolve() / f"openstation-{os.getuid()}"
 
 
 class Scratch:
-    """Both folders stay locked while they are in use, which is how other stations know to leave them."""
+    """One process's home folder and temporary folder.
+
+    Both folders stay locked while they are in use, which is how other stations know to leave them.
+    """
 
     def __init__(self, state: Path) -> None:
         self._locks: dict[Path, int] = {}
@@ -86,7 +89,10 @@ def _is_abandoned(folder: Path) -> bool:
 
 
 def _below(folder: Path) -> list[Path]:
-    """Claude Code tidies up after a reset too, and `rglob` fails if a folder goes while it looks."""
+    """List everything below a folder.
+
+    Claude Code tidies up after a reset too, and `rglob` fails if a folder goes while it looks.
+    """
     return [Path(parent, name) for parent, folders, files in os.walk(folder) for name in (*folders, *files)]
 
 

@@ -59,6 +59,8 @@ class Hold:
 
 @dataclass(frozen=True)
 class Result:
+    """What a tool call returned to the model."""
+
     text: str
     is_error: bool
 
@@ -114,6 +116,8 @@ Step: TypeAlias = "str | Use | Sequence[str | Use] | Fail | Hold | Callable[[Mod
 
 
 class ScriptedModel:
+    """A loopback server that answers each model request with the next step of a script."""
+
     def __init__(self) -> None:
         self.url = ""
         self.key = "sk-ant-scripted-not-a-real-key"

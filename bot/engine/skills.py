@@ -29,6 +29,8 @@ _KEPT = (
 
 @dataclass(frozen=True)
 class Skill:
+    """A skill's frontmatter and its text."""
+
     header: Mapping[str, Any]
     text: str
 
@@ -44,7 +46,10 @@ def read_skills(root: Path) -> dict[str, Skill]:
 
 
 def write_plugin(folder: Path, skills: Mapping[str, Skill]) -> None:
-    """As commands, since Claude Code would tell the model that a skill's files are beside the copy."""
+    """Write the skills as a plugin.
+
+    As commands, since Claude Code would tell the model that a skill's files are beside the copy.
+    """
     (folder / "commands").mkdir(parents=True)
     for name, skill in skills.items():
         header = {"name": name, **{key: skill.header[key] for key in _KEPT if key in skill.header}}

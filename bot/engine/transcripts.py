@@ -1,4 +1,4 @@
-"""Between the station's store of transcripts and the files that Claude Code reads and writes."""
+"""Copies transcripts between the station's store and the files that Claude Code reads and writes."""
 
 import asyncio
 import json
@@ -57,7 +57,7 @@ class TranscriptSync:
                         self.has_begun |= has_conversation(entries)
 
     async def is_current(self) -> bool:
-        """False once another process has taken the conversation further, or it has been erased."""
+        """Return whether the store is as this process left it: no other has added to it, or erased it."""
         return await self._transcripts.length(self.session) == self._length
 
     def turn_to(self, session: str) -> None:
@@ -65,7 +65,9 @@ class TranscriptSync:
         self._held = defaultdict(list, {(session, ""): self._held[session, ""]})
 
     def _adopted(self, entry: Entry) -> Entry:
-        """Claude Code describes its sandbox again, in 10 KB, if its own folders' names have changed.
+        """Return an entry that names this process's folders in place of an earlier one's.
+
+        Claude Code describes its sandbox again, in 10 KB, if its own folders' names have changed.
 
         It compares `content`, and sends `rendered`. That stays as it was, and so the prompt stays cached.
         """

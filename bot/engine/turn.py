@@ -29,6 +29,8 @@ _PARKED = "This call has not run: it is waiting for approval. You will be told t
 
 
 class Turn:
+    """Sends one prompt, and follows Claude Code until it has answered or the turn is ended."""
+
     def __init__(
         self, request: Request, host: Host, pipe: Pipe, walls: Walls, mirror: TranscriptSync, total: float
     ) -> None:
@@ -127,7 +129,10 @@ class Turn:
                         self._result.set_result(frame)
 
     async def _hear_entries(self, frame: Frame) -> None:
-        """From the first call on, all is stored at once. Until then a kill would lose only words."""
+        """Hold new entries of the transcript, or store them.
+
+        From the first call on, all is stored at once. Until then a kill would lose only words.
+        """
         self._transcript.hold(frame)
         messages = [entry["message"] for entry in frame["entries"] if entry["type"] in ("user", "assistant")]
         if any(self._is_calling or _blocks(message, "tool_use", "tool_result") for message in messages):
@@ -212,7 +217,10 @@ class Turn:
         return await next(tool for tool in self._request.tools if tool.name == name).run(input)
 
     async def _say(self, text: str) -> None:
-        """`client_composed` keeps `@/a/file` and `/clear` as plain text."""
+        """Send a message.
+
+        `client_composed` keeps `@/a/file` and `/clear` as plain text.
+        """
         id = str(uuid.uuid4())
         message = {"role": "user", "content": text if text.strip() else "(no text)"}
         self._in_line.add(id)
@@ -227,7 +235,10 @@ class Turn:
         return reason
 
     def _end(self, ending: Ending, cause: str = "") -> None:
-        """The first reason stands, except that a stop or a failure outranks waiting for approval."""
+        """Record why the station is ending the turn.
+
+        The first reason stands, except that a stop or a failure outranks waiting for approval.
+        """
         if not self._ending or (self._ending[0] is Ending.PARKED and ending is not Ending.OVER_BUDGET):
             self._ending = ending, cause
 
@@ -237,7 +248,10 @@ class Turn:
 
     @contextmanager
     def _failing_closed(self) -> Iterator[None]:
-        """If the host or the store fails, nothing more may happen that they would not know of."""
+        """End the turn if the block raises.
+
+        If the host or the store fails, nothing more may happen that they would not know of.
+        """
         try:
             yield
         except ProcessDied:  # The store is sound, so what is held of the transcript can still go there.

@@ -19,11 +19,15 @@ _ENDS = r"(?=\\?[\"']|\\[rn]|,\s|\s*\}|\s*$)"  # A YAML scalar does, in a note o
 
 @dataclass(frozen=True)
 class Traces:
+    """The notes that one person wrote, and those that name them."""
+
     stamped: dict[str, str]  # The text of each note that bears their stamp, by its path in the workspace.
     mentions: list[str]  # Notes whose own words name them.
 
 
 class Attribution:
+    """Finds and erases one person's stamps in the notes."""
+
     def __init__(self, root: Path, accounts: Collection[str], names: Collection[str]) -> None:
         """`accounts` are as in `Provenance.speaker`, and `names` are what the person was called."""
         self._root = root
@@ -56,7 +60,8 @@ class Attribution:
         """The notes go last, since their stamps are how an interrupted erasure finds the rest."""
         links = re.compile(rf"\]\({_any_of([log_link(path) for path in stamped])}\)")
         for log in (space.folder.root / "okf").rglob("log*.md"):
-            text = _read(space.folder, path := log.relative_to(space.folder.root).as_posix())
+            path = log.relative_to(space.folder.root).as_posix()
+            text = _read(space.folder, path)
             lines = (
                 self._log_line.sub(ERASED, line) if links.search(line) else line for line in text.split("\n")
             )
@@ -81,9 +86,10 @@ def every_space(root: Path) -> Iterator[str]:
 
 
 def remove_space(root: Path, name: str) -> None:
-    """Its folder, its history and its index."""
+    """Remove a space's folder, its history and its index."""
     for parent in ("spaces", ".openstation/state/notes", ".openstation/state/notes-index"):
-        if (folder := root / parent / name).is_symlink():
+        folder = root / parent / name
+        if folder.is_symlink():
             folder.unlink()
         elif folder.exists():
             shutil.rmtree(folder)

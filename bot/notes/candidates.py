@@ -21,6 +21,8 @@ ELIGIBLE = f"({_WANTED} OR {_SUPERSEDED})"  # It is a superseded note's successo
 
 @dataclass(frozen=True)
 class Filter:
+    """The type and the state that a search asks for."""
+
     type: str | None = None
     state: str | None = None
 
@@ -30,6 +32,8 @@ class Filter:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A part of a note that may answer a search."""
+
     space: str
     note: sqlite3.Row
     """The note to show. If the part is from a superseded note, this is its successor."""

@@ -32,6 +32,8 @@ def digest(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class File:
+    """A file's first bytes and its status. `whole` says whether those are all of it."""
+
     data: bytes
     status: os.stat_result
     whole: bool
@@ -39,7 +41,10 @@ class File:
 
 @contextmanager
 def _unless_absent() -> Iterator[None]:
-    """Passing trouble, such as too many open files, is raised: it must not read as a deleted note."""
+    """Leave the block quietly if its file is missing, unsafe or closed to us.
+
+    Passing trouble, such as too many open files, is raised: it must not read as a deleted note.
+    """
     try:
         yield
     except OSError as error:
@@ -48,6 +53,8 @@ def _unless_absent() -> Iterator[None]:
 
 
 class Folder:
+    """A space's files, or its state's, by their paths from `root`."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         # One name will do, as a host's writers take turns, and what a kill leaves is then cleared next time.
@@ -133,7 +140,10 @@ class Folder:
                 os.fsync(parent.descriptor)
 
     def _link(self, name: str, parent: int) -> bool:
-        """Unlike a rename, a link never overwrites. False on a volume that has no hard links."""
+        """Give the staged file its name.
+
+        Unlike a rename, a link never overwrites. False on a volume that has no hard links.
+        """
         try:
             os.link(self.scratch, name, src_dir_fd=parent, dst_dir_fd=parent, follow_symlinks=False)
         except OSError as error:

@@ -41,14 +41,14 @@ def read(head: str) -> tuple[dict[str, Any], str | None]:
 
 
 def edit(head: str, changes: Mapping[str, object]) -> str:
-    """With these keys set. None removes one."""
+    """Return the frontmatter with these keys set. None removes one."""
     for key, value in changes.items():
         head = _replace(head, key, "" if value is None else _dump({key: value}))
     return head
 
 
 def append(head: str, key: str, item: object, *, most: int) -> str:
-    """With one more item in the list at `key`, unless that is full or unreadable."""
+    """Return the frontmatter with one more item in the list at `key`, unless that is full or unreadable."""
     entry = _entry(head, key)
     if not entry:
         return edit(head, {key: [item]})

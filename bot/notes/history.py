@@ -13,6 +13,8 @@ from bot.notes.model import Version
 
 
 class History:
+    """Keeps and reads the versions of one space's notes."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -39,7 +41,7 @@ class History:
                 os.fsync(file.fileno())
 
     def versions(self, path: str) -> list[Version]:
-        """Oldest first."""
+        """Return a note's versions, oldest first."""
         return [Version(kept["at"], kept["by"], kept["agent"], kept["text"]) for kept in self._lines(path)]
 
     def former_paths(self, path: str) -> set[str]:

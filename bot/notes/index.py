@@ -22,6 +22,8 @@ Entry = tuple[str, str]
 
 
 class Index:
+    """Stores what a search needs to know of each note, and the links between notes."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
         if not file.exists():

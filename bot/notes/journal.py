@@ -1,4 +1,4 @@
-"""A write takes effect wholly and once, wherever it is killed.
+"""Makes a note's write take effect wholly and once, wherever it is killed.
 
 The note is staged, the rest of the work is written down, and one rename puts the note in place. Whoever next
 holds the space sees whether that rename happened, and either finishes the work or drops it.
@@ -21,6 +21,8 @@ _PENDING = "pending.json"
 
 @dataclass(frozen=True)
 class Write:
+    """One write of a note, with all that must follow it."""
+
     path: str
     version: Version
     supersedes: str | None
@@ -29,7 +31,10 @@ class Write:
 
 
 def commit(space: Space, write: Write, *, replaces: bytes | None) -> bool:
-    """False, with nothing done, if someone else has meanwhile taken the name or changed the note."""
+    """Put a note in place, and bring its history and the listings up to date.
+
+    False, with nothing done, if someone else has meanwhile taken the name or changed the note.
+    """
     state = Folder(space.state)
     space.folder.stage(write.path, write.version.text.encode())
     state.write(_PENDING, json.dumps({**asdict(write), "scratch": space.folder.scratch}).encode())
@@ -64,7 +69,10 @@ def recover(space: Space) -> None:
 
 def receipt(space: Space, key: str | None) -> str | None:
     """The path that an earlier write with this key returned."""
-    if key is None or not (file := space.state / _receipt(key)).exists():
+    if key is None:
+        return None
+    file = space.state / _receipt(key)
+    if not file.exists():
         return None
     if path := file.read_bytes().decode():
         return path
@@ -72,7 +80,10 @@ def receipt(space: Space, key: str | None) -> str | None:
 
 
 def erase(space: Space, path: str) -> None:
-    """Receipts are emptied rather than removed, so that a late repeat cannot bring a forgotten note back."""
+    """Remove what the journal holds of a note.
+
+    Receipts are emptied rather than removed, so that a late repeat cannot bring a forgotten note back.
+    """
     space.folder.unstage(path)
     Folder(space.state).unstage(_PENDING)
     for file in (space.state / "keys").glob("*"):
@@ -81,7 +92,7 @@ def erase(space: Space, path: str) -> None:
 
 
 def _finish(space: Space, write: Write, *, filed: bool, again: bool) -> None:
-    """Every step is safe to repeat."""
+    """Do the work that follows a note's rename. Every step is safe to repeat."""
     space.history.keep(write.path, write.version)
     if write.key is not None:
         Folder(space.state).write(_receipt(write.key), write.path.encode())

@@ -106,7 +106,7 @@ def _revised(line: str, path: str, old: Entry, new: Entry | None) -> str:
 
 
 def _appendix(tail: bytes, line: str) -> bytes | None:
-    """None for a file that is empty, or is UTF-16."""
+    """Return the bytes that add a line to a log. None for a file that is empty, or is UTF-16."""
     return _continuation(decode_leniently(tail), [line]).encode() if tail and b"\0" not in tail else None
 
 
@@ -171,7 +171,7 @@ def _link(path: str) -> str:
 
 
 def log_link(path: str) -> str:
-    """From the bundle's root, so that it still holds in an archive."""
+    """Return a link from the bundle's root, so that it still holds in an archive."""
     return f"/{_link(path)}" if path.startswith(f"{BUNDLE}/") else _link(path)
 
 

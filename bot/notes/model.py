@@ -15,7 +15,7 @@ class NoteError(StationError):
 
 @dataclass(frozen=True)
 class Provenance:
-    """Stamped by the station, never by the model."""
+    """Who wrote a note, and where. The station stamps this, never the model."""
 
     speaker: str  # A key in people.yaml, else `<platform>:<id>`.
     speaker_name: str
@@ -26,6 +26,8 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Draft:
+    """A note that is yet to be filed."""
+
     title: str
     body: str
     type: str | None = None
@@ -35,7 +37,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Changes:
-    """Whatever is None stays as it is."""
+    """An update to a note. Whatever is None stays as it is."""
 
     title: str | None = None
     body: str | None = None
@@ -47,6 +49,8 @@ class Changes:
 
 @dataclass(frozen=True)
 class Hit:
+    """A note that a search found."""
+
     path: str
     """From the searching space's folder: `okf/issues/launch.md`, or `../handbook/okf/leave.md`."""
     title: str
@@ -58,12 +62,16 @@ class Hit:
 
 @dataclass(frozen=True)
 class Filed:
+    """Where a new note was put, and the notes that say nearly the same."""
+
     path: str
     similar: tuple[Hit, ...] = ()
 
 
 @dataclass(frozen=True)
 class Version:
+    """A note's text at one time, and who made it so."""
+
     at: str  # ISO 8601.
     by: str | None  # The speaker, or None for a change that the station found on disk.
     agent: str | None

@@ -22,6 +22,8 @@ _PROSE = re.compile(r"^[ \t]*([^#\s].*)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Note:
+    """A parsed note: its frontmatter's fields and its body."""
+
     path: str
     head: str
     body: str

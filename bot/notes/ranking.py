@@ -21,6 +21,8 @@ _SNIPPET = 400
 
 @dataclass(frozen=True)
 class Scored:
+    """A candidate with its score and its best passage."""
+
     candidate: Candidate
     score: float
     start: int  # The first line of its best passage.
@@ -41,7 +43,7 @@ def by_words(found: Found, terms: list[str]) -> list[Scored]:
 
 
 def best_of_each_note(scored: Iterable[Scored]) -> list[Scored]:
-    """Best first, and the newer of two equals."""
+    """Return each note's best part: best first, and the newer of two equals."""
     best: dict[tuple[str, str], Scored] = {}
     for one in sorted(scored, key=lambda one: (-one.score, -one.candidate.note["written"])):
         best.setdefault(one.candidate.key, one)

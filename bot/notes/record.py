@@ -16,7 +16,10 @@ from bot.notes.spaces import Spaces
 
 
 class Notes:
-    """A `space` is a folder below `spaces/`, such as `eng` or `_private/slack-D123`. It need not exist."""
+    """Files, updates, searches and forgets notes.
+
+    A `space` is a folder below `spaces/`, such as `eng` or `_private/slack-D123`. It need not exist.
+    """
 
     def __init__(
         self, root: Path, *, environment: Mapping[str, str] = os.environ, progress: Progress = iter
@@ -29,7 +32,10 @@ class Notes:
         self._spaces.close()
 
     def file(self, space: str, draft: Draft, by: Provenance, *, key: str | None = None) -> Filed:
-        """A repeat with the same `key` takes effect once, and returns the same path."""
+        """File a new note.
+
+        A repeat with the same `key` takes effect once, and returns the same path.
+        """
         with self._spaces.hold(space) as held:
             path = journal.receipt(held, key) or writing.file(held, draft, by, key)
             similar = held.ask(lambda index: duplicates.find(index, space, path, draft.body), catch_up=False)
@@ -72,7 +78,7 @@ class Notes:
         raise writing.not_found(path)
 
     def history(self, space: str, path: str) -> list[Version]:
-        """Oldest first. A note that was deleted, but not forgotten, still has one."""
+        """Return a note's versions, oldest first. One that was deleted, but not forgotten, still has them."""
         with self._spaces.hold(space) as held:
             inside = writing.resolve(held, path)
             if versions := held.ask(lambda _: held.history.versions(inside)):  # After any new one is kept.

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Search:
+    """Runs a query over the indexes of several spaces."""
+
     def __init__(self, spaces: Spaces, *, by_meaning: bool) -> None:
         self._spaces = spaces
         self._unloaded = by_meaning

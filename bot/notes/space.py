@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 
 class Space:
+    """One space's files, history and index, and the lock on them."""
+
     def __init__(self, root: Path, name: str, progress: Progress) -> None:
         self.name = name
         self.progress = progress

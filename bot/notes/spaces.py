@@ -14,6 +14,8 @@ _MOST_AWAKE = 32  # Each holds a database and an inotify queue, of which a user 
 
 
 class Spaces:
+    """Opens spaces by name, each under its lock."""
+
     def __init__(self, root: Path, progress: Progress) -> None:
         self._root = root.absolute()
         self._progress = progress

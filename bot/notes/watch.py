@@ -40,6 +40,8 @@ def may_be_shared(path: Path) -> bool:
 
 
 class Watch:
+    """Follows a space's folders through inotify, where the system has it."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._queue: int | None = None

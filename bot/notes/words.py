@@ -1,4 +1,4 @@
-"""Text in, terms out: the same for notes and for queries, so no query has any syntax."""
+"""Turns text into search terms, alike for notes and for queries, so no query has any syntax."""
 
 import re
 import threading

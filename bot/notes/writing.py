@@ -45,7 +45,10 @@ def update(space: Space, named: str, changes: Changes, by: Provenance, key: str 
 
 
 def forget(space: Space, path: str) -> None:
-    """The note and its history go last, so an interrupted `forget` can be run again."""
+    """Remove a note and all that the station wrote about it.
+
+    The note and its history go last, so an interrupted `forget` can be run again.
+    """
     file = space.folder.read(path, FILE_LIMIT)
     if not file and not space.history.has(path):
         raise not_found(path)
@@ -75,7 +78,10 @@ def resolve(space: Space, named: str) -> str:
 
 
 def not_found(named: str) -> NoteError:
-    """One answer for every path, so that nobody learns what exists outside their space."""
+    """Return the error for a note that cannot be reached.
+
+    One answer for every path, so that nobody learns what exists outside their space.
+    """
     return NoteError(
         f"There is no note {one_line(named, 200)} in this space. Give a path as a search shows it; "
         "notes that start with ../ can only be read."

@@ -28,6 +28,8 @@ _ATTRIBUTES = "* !filter !diff !merge\n"  # These outrank the repository's, whic
 
 @dataclass(frozen=True)
 class Checkout:
+    """A task's working copy of a repository, inside its space."""
+
     mirror: Mirror
     task: str  # Its owner.
 
@@ -37,7 +39,7 @@ class Checkout:
 
     @property
     def path(self) -> str:
-        """From the space."""
+        """Its path from the space."""
         return f"{CHECKOUTS}/{self.name}"
 
     @property
@@ -51,7 +53,7 @@ class Checkout:
         return False
 
     async def provide(self, remote: Remote, start: str | None = None) -> bool:
-        """Make it, and return true. One that exists keeps its files, and gains the remote's new commits."""
+        """Make the checkout, and return true. One that exists keeps its files, and gains the new commits."""
         async with self._in_use():
             await self.mirror.fetch(remote, start)
             refs = await self.mirror.refs()

@@ -27,7 +27,7 @@ def head(dot_git: OpenFolder) -> str:
 
 
 def own_refs(dot_git: OpenFolder) -> dict[str, str]:
-    """Its branches and its stash."""
+    """Return the commits of a checkout's branches and its stash."""
     lines = dot_git.text("packed-refs", _LONGEST_PACKED_REFS).split("\n")
     packed = {ref: id for id, _, ref in (line.partition(" ") for line in lines)}
     with dot_git.folder("refs") as folder:

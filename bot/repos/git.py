@@ -40,6 +40,8 @@ class GitError(StationError):
 
 @dataclass(frozen=True)
 class Remote:
+    """A repository's address, its default branch, and the token to reach it with."""
+
     url: str
     default_branch: str
     token: str = field(repr=False)

@@ -18,6 +18,8 @@ PULL = re.compile(r"pull/[0-9]{1,10}")
 
 
 class Mirror:
+    """A bare copy of one remote for one space, from which checkouts are made."""
+
     def __init__(self, root: Path, folder: str, repo: str, environ: Mapping[str, str]) -> None:
         """`folder` is the space's, below `spaces/`. `repo` is `owner/name`."""
         self.name = repo.lower().replace("/", "+")
@@ -36,7 +38,7 @@ class Mirror:
             yield
 
     async def fetch(self, remote: Remote, start: str | None = None) -> None:
-        """Every branch and tag, and the pull request if `start` names one."""
+        """Fetch every branch and tag, and the pull request if `start` names one."""
         wanted = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"]
         if start and PULL.fullmatch(start):
             wanted.append(f"+refs/{start}/head:refs/remotes/{start}")

@@ -1,4 +1,4 @@
-"""The crew in the box: charters, laid out as a Claude Code plugin, and the language packs.
+"""What ships with the station: charters, laid out as a Claude Code plugin, and the language packs.
 
 No charter is active until `agents install` copies it into a workspace.
 """

@@ -19,6 +19,8 @@ MAX_BYTES = 64 * 1024
 
 @dataclass(frozen=True)
 class Pack:
+    """How to recognise, test and lint one language's checkouts."""
+
     name: str
     markers: tuple[str, ...]  # Patterns for names at the top of a checkout.
     mentions: tuple[tuple[str, str], ...]  # A file's name, and a regular expression that makes it a marker.

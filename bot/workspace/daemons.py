@@ -31,6 +31,8 @@ _HOMES = {
 
 
 class Frontmatter(Strict):
+    """The keys at the top of a `DAEMON.md`."""
+
     id: Text
     purpose: Text
     routines: tuple[Text, ...]

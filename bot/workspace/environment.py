@@ -1,4 +1,4 @@
-"""Secrets: `.env` and its like, under the real environment."""
+"""Reads secrets from `.env` and its like. The real environment wins over them."""
 
 import io
 import os

@@ -12,7 +12,10 @@ log = logging.getLogger(__name__)
 
 
 def read_instructions(folder: Path) -> str:
-    """Never raises, and never follows a link out of the folder: an agent may have planted it."""
+    """Return the text of a folder's instruction files.
+
+    Never raises, and never follows a link out of the folder: an agent may have planted it.
+    """
     texts = []
     home = real(folder)
     for name in INSTRUCTION_FILES:

@@ -41,7 +41,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _check_size(text: str) -> None:
-    """Before parsing, which recurses."""
+    """Check the limits before parsing, which recurses."""
     line, depth, values = 1, 0, 0
     for match in TOKEN.finditer(text):
         line += match[0] == "\n"

@@ -1,4 +1,4 @@
-"""Profiles: our own format, and so a strict one."""
+"""Reads profiles, whose format is our own and so a strict one."""
 
 import json
 from pathlib import PurePosixPath
@@ -17,6 +17,8 @@ NO_AUTHORITY = "A profile carries no authority. Put claudeSettings on a person, 
 
 
 class Frontmatter(Strict):
+    """The keys at the top of a profile."""
+
     tools: tuple[Text, ...] = ()
     model: Text | None = None
 

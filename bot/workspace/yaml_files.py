@@ -32,7 +32,7 @@ EARLIER_CAUSES = ((r"[^#[]*\[([^]]*[, ])?#\S", UNQUOTED_HASH), (r"[^#:]*:\xa0", 
 
 
 class BadSyntax(Unreadable):
-    """Not YAML, as opposed to past a limit."""
+    """A file that is not YAML, as opposed to one that is past a limit."""
 
 
 def parse_yaml(document: Document, text: str | None = None) -> Any:

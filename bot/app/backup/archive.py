@@ -1,4 +1,4 @@
-"""The file: a gzipped tar of the database and two trees, with nothing in it but plain files and folders."""
+"""Writes and unpacks a backup: a gzipped tar of the database and two trees, with only plain files in it."""
 
 import gzip
 import os
@@ -21,12 +21,17 @@ TREES = {SPACES: SPACES, NOTES: f"{STATE}/notes"}  # From the archive's name to 
 
 
 class Damaged(StationError):
+    """A backup that cannot be restored."""
+
     def __init__(self, cause: object) -> None:
         super().__init__(f"That is not a sound OpenStation backup: {cause}. Nothing was changed.")
 
 
 def space_folders(tree: Path) -> Iterator[Path]:
-    """These are the operator's, and may be links or mounts. What is in them is the agent's."""
+    """Yield each space's top folder.
+
+    These are the operator's, and may be links or mounts. What is in them is the agent's.
+    """
     for folder in sorted((*tree.glob("*"), *tree.glob("_private/*"))):
         is_alias = folder.is_symlink() and folder.resolve().is_relative_to(tree.resolve())
         if folder.is_dir() and folder != tree / "_private" and not is_alias:
@@ -34,6 +39,8 @@ def space_folders(tree: Path) -> Iterator[Path]:
 
 
 class Writer:
+    """Adds files and folders to a backup, and counts the files."""
+
     def __init__(self, tar: tarfile.TarFile, scratch: Path) -> None:
         self._tar = tar
         self._scratch = scratch
@@ -57,7 +64,10 @@ class Writer:
 
 @contextmanager
 def writing(archive: Path, scratch: Path) -> Iterator[Writer]:
-    """The archive appears whole or not at all, and only its owner can read it."""
+    """Yield a writer for a new archive.
+
+    The archive appears whole or not at all, and only its owner can read it.
+    """
     with (
         replacing(archive, mode=0o600) as file,
         tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar,

@@ -27,6 +27,8 @@ _DEEPEST = 64
 
 @dataclass
 class Saved:
+    """The result of a backup: where it is, how many files it holds, and what was left out."""
+
     file: Path
     files: int = 0
     left_out: list[str] = field(default_factory=list)

@@ -21,7 +21,7 @@ PRIVATE = 0o600
 
 @contextmanager
 def saving_secrets(root: Path, secrets: Mapping[str, str]) -> Iterator[bool]:
-    """Write them, and put the file back as it was if the block fails. Yields whether anything changed."""
+    """Write secrets to `.env`, and undo that if the block fails. Yields whether anything changed."""
     path = real(root / ENV)  # A link stays a link.
     before = (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) if path.exists() else None
     text = read_text(path) if before else ""
@@ -44,7 +44,10 @@ def saving_secrets(root: Path, secrets: Mapping[str, str]) -> Iterator[bool]:
 
 
 def with_secrets(text: str, secrets: Mapping[str, str]) -> str:
-    """Each takes the place of its old value, else of its commented-out blank, else it goes at the end."""
+    """Return the text of `.env` with these secrets set.
+
+    Each takes the place of its old value, else of its commented-out blank, else it goes at the end.
+    """
     pieces, unplaced = [], dict(secrets)
     for binding in parse_stream(io.StringIO(text)):
         piece, name = binding.original.string, binding.key or ""

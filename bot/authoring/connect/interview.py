@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 
 class Operator(Protocol):
+    """The person at the keyboard, who can be told things and asked questions."""
+
     def tell(self, text: str) -> None: ...
 
     def ask(self, question: str, default: str = "") -> str: ...
@@ -32,6 +34,8 @@ class Operator(Protocol):
 
 
 class Interview:
+    """Gathers what `connect` needs to know, checking each answer with the platform."""
+
     def __init__(self, workspace: Workspace, installer: Installer, operator: Operator | None) -> None:
         self._workspace = workspace
         self._installer = installer

@@ -1,4 +1,4 @@
-"""Writing what was settled: all of it, or nothing."""
+"""Writes the answers of `connect` to the workspace: all of them, or none."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,8 @@ from bot.workspace import load
 
 @dataclass(frozen=True)
 class Answers:
+    """What `connect` has gathered: the secrets, the places to serve and the admin."""
+
     platform: Platform
     secrets: Mapping[str, str]
     places: Sequence[Place]
@@ -25,6 +27,8 @@ class Answers:
 
 @dataclass(frozen=True)
 class Saved:
+    """What `connect` wrote, a line each, and its warnings."""
+
     steps: Sequence[str]
     warnings: Sequence[str]
 

@@ -25,6 +25,8 @@ REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30
 
 
 class Rest(HTTPClient):
+    """discord.py's HTTP client, with timeouts, and safe to cancel."""
+
     async def request(self, route: Route, **options: Any) -> Any:
         try:
             return await super().request(route, timeout=REQUEST_TIMEOUT, **options)
@@ -35,6 +37,8 @@ class Rest(HTTPClient):
 
 
 class Client(discord.Client):
+    """The connection to Discord that the rest of this package shares."""
+
     def __init__(self) -> None:
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # No voice, so no word of it.
         # Set here and not on each message, since only this covers edits too.
@@ -55,7 +59,7 @@ class Client(discord.Client):
         super().dispatch(event, *args, **kwargs)
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
-        """No fixed pause: `Gateway` sets the pace."""
+        """Skip the library's fixed pause, since `Gateway` sets the pace."""
 
     @property
     def own_id(self) -> int:
@@ -79,7 +83,7 @@ class Client(discord.Client):
                 ) from error
 
     async def sign_out(self) -> None:
-        """Unlike `close`, this leaves the client able to sign in again."""
+        """Close the HTTP session. Unlike `close`, this leaves the client able to sign in again."""
         await self.stop_waiting_for_servers()
         await self.http.close()
         self.http.connector = discord.utils.MISSING

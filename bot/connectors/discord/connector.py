@@ -28,6 +28,8 @@ from bot.workspace.manifest import Discord
 
 
 class DiscordConnector:
+    """Connects the station to Discord."""
+
     platform: Platform = "discord"
     draft_interval = 1.5
 

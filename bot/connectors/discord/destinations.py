@@ -21,12 +21,16 @@ ARCHIVE_AFTER_MINUTES: Final = 1440
 
 
 class Destination(NamedTuple):
+    """The channel or thread to post in, and the message to quote there."""
+
     channel: int
     is_thread: bool = False
     quoting: int | None = None
 
 
 class Destinations:
+    """Finds where a conversation's answers go, opening its thread if need be."""
+
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client = client
         self._directory = directory

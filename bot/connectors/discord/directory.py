@@ -32,7 +32,7 @@ class Location:
 
 @dataclass(frozen=True)
 class Membership:
-    """What someone is in the servers that count where they spoke. By default, nothing."""
+    """A person's roles and nickname in the servers that count where they spoke. By default, none."""
 
     groups: frozenset[str] = frozenset()
     servers: tuple[int, ...] = ()
@@ -44,6 +44,8 @@ class Membership:
 
 
 class Directory:
+    """Looks up servers, channels and members, and remembers the first two."""
+
     def __init__(self, client: Client, mapped_roles: frozenset[int]) -> None:
         self._client = client
         self._mapped_roles = mapped_roles
@@ -85,7 +87,7 @@ class Directory:
         return self._dms[person]
 
     async def server(self, server: int) -> discord.Guild:
-        """With its roles, and with its channels made `known`."""
+        """Return a server with its roles, and make its channels `known`."""
         if (cached := self._client.get_guild(server)) and not cached.unavailable:
             return cached
         if server not in self._servers:
@@ -106,7 +108,7 @@ class Directory:
         return servers
 
     async def membership(self, person: discord.abc.Snowflake, location: Location) -> Membership:
-        """In a server, their roles there. In a direct message, their roles in the bot's servers."""
+        """Return a person's roles in this server or, in a direct message, in the bot's servers."""
         if location.server is None:
             servers = sorted(await self.servers(), key=self._has_mapped_role, reverse=True)
             found = [await self._membership_in(server, person.id) for server in servers[:SERVERS_ASKED]]

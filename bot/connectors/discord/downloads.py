@@ -44,7 +44,7 @@ async def download(client: Client, api_url: str, attachment: Attachment) -> byte
 
 
 async def _fetch(attachment: Attachment, api_url: str) -> bytes | None:
-    """None if the link has expired."""
+    """Download a file. Return None if its link has expired."""
     url = URL(attachment.handle.split(" ", 2)[2], encoded=True)
     if _origin(url) not in map(_origin, (*ORIGINS, URL(api_url))):
         raise AttachmentError(f"{attachment.name} is not stored on Discord, so I did not fetch it.")

@@ -50,7 +50,7 @@ def attempt(action: str, *needs: str) -> Iterator[None]:
 
 
 def describe(error: Exception) -> str:
-    """Not `repr`: aiohttp's has the request's headers, and so the token."""
+    """Describe an error for the log. aiohttp's `repr` would show the headers, and so the token."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 

@@ -35,6 +35,8 @@ FINAL_CLOSES = {
 
 
 class Gateway:
+    """Dials Discord's gateway, and resumes or redials it whenever it drops."""
+
     def __init__(self, client: Client, url: str, on_change: Callable[[bool], None]) -> None:
         self._client = client
         self._url = URL(url)
@@ -131,7 +133,10 @@ class Gateway:
             await asyncio.sleep(wait)
 
     def _await_servers(self, *_: discord.Guild) -> None:
-        """A server sends no events at the start of a session, or in an outage of its own."""
+        """Count events as not flowing until every server is available.
+
+        A server sends no events at the start of a session, or in an outage of its own.
+        """
         self._awaits_servers = True
         self._on_change(False)
         self._count_servers()

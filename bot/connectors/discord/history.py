@@ -25,7 +25,7 @@ PRIVATE_THREADS_LISTED = 100  # Discord lists these by age and not by last use, 
 
 
 class History:
-    """One pass through history."""
+    """Reads past messages as signals. Make one for each pass, since it remembers authors."""
 
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client = client
@@ -98,7 +98,10 @@ class History:
         return gap.serves((await self._directory.locate(channel)).place)
 
     async def _dms(self, gap: Gap) -> list[int]:
-        """Discord does not list a bot's direct conversations, so only known ones can be read."""
+        """Return the direct conversations that have news.
+
+        Discord does not list a bot's direct conversations, so only known ones can be read.
+        """
         conversations = map(Conversation.parse, gap.threads)
         channels = [each.channel for each in conversations if each.thread is None]
         if gap.serves(Place("discord", "", is_dm=True)):
@@ -153,7 +156,10 @@ def _has_news(channel: object, since: datetime) -> bool:
 
 
 def _just_before(time: datetime) -> discord.Object:
-    """Given a time, the library would leave out whatever was said in that millisecond."""
+    """Return the last id before a time.
+
+    Given a time, the library would leave out whatever was said in that millisecond.
+    """
     return discord.Object(discord.utils.time_snowflake(time) - 1)
 
 

@@ -25,6 +25,8 @@ BUTTON_ID = re.compile(r"openstation:(?P<choice>approve|deny):(?P<approval>[A-Za
 
 @dataclass(frozen=True)
 class Layout:
+    """The content, file and buttons of one Discord message."""
+
     content: str
     filename: str | None = None
     file: bytes = b""
@@ -35,7 +37,10 @@ class Layout:
         return [discord.File(io.BytesIO(self.file), self.filename)] if self.filename else []
 
     def buttons(self) -> discord.ui.View:
-        """They carry the approval's id and nothing is kept here, so any later process can take the press."""
+        """Return the Approve and Deny buttons, while a decision is awaited.
+
+        They carry the approval's id and nothing is kept here, so any later process can take the press.
+        """
         view = discord.ui.View(timeout=None)
         if self.approval and not self.decided:
             for label, style in ("Approve", discord.ButtonStyle.green), ("Deny", discord.ButtonStyle.red):

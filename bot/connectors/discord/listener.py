@@ -1,4 +1,4 @@
-"""From the gateway to the inbox, in order and without loss.
+"""Carries messages from the gateway to the inbox, in order and without loss.
 
 Discord takes no acknowledgement and never sends an event twice, so whatever fails here is tried again here.
 One queue finds each message's conversation; then each conversation has a lane, and holds up no other.
@@ -38,6 +38,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.1, 10.0
 
 
 class Listener:
+    """Hands each message from the gateway to the inbox, and reports whether events flow."""
+
     def __init__(
         self,
         client: Client,

@@ -19,6 +19,8 @@ TYPING_SECONDS = 8  # Discord shows it for ten.
 
 
 class Progress:
+    """Marks a message while it is being worked on."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._background = Background()

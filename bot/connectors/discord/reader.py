@@ -1,4 +1,4 @@
-"""Messages in, signals out: the same for what the gateway brings and for what history holds."""
+"""Turns Discord messages into signals, alike for the gateway's and for history's."""
 
 import discord
 
@@ -38,7 +38,10 @@ def conversation_of(message: discord.Message, location: Location, own_id: int) -
 
 
 class Reader:
-    """It looks each author up once, so make one for each event or each pass through history."""
+    """Makes signals of messages.
+
+    It looks each author up once, so make one for each event or each pass through history.
+    """
 
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client = client
@@ -46,7 +49,7 @@ class Reader:
         self._memberships: dict[tuple[int, int | None], Membership] = {}
 
     async def signal(self, message: discord.Message, location: Location) -> Signal | None:
-        """None for what nobody said: a pin, a join, a thread's opening line."""
+        """Return a message's signal, or None for what nobody said: a pin, a join, a thread's opening line."""
         if message.type not in SPOKEN:
             return None
         text, attachments = visible_text(message), attachments_of(message)

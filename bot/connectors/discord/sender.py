@@ -34,6 +34,8 @@ DRAFTS_PER_WINDOW, EDIT_WINDOW_SECONDS = 4, 5
 
 
 class Sender:
+    """Posts each part once, and edits and deletes what it posted."""
+
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client = client
         self._directory = directory

@@ -24,6 +24,8 @@ _LINK = re.compile(r"/channels/(?:[0-9]+|@me)/([0-9]{1,19})/([0-9]{1,19})/?(?:[?
 
 
 class DiscordInstaller:
+    """Inspects the bot's installation, for `connect` and `doctor`."""
+
     platform: Platform = "discord"
     secret_names: Sequence[str] = (access.TOKEN_VARIABLE,)
     is_invited_to_rooms = False

@@ -53,7 +53,9 @@ def mentioned(text: str) -> set[int]:
 
 
 class Names:
-    """Roles and channels are named only from the servers given, so an id cannot probe another one.
+    """Puts names in place of the ids in a message's text.
+
+    Roles and channels are named only from the servers given, so an id cannot probe another one.
 
     Nothing is fetched for a mention: a stranger could spend the bot's requests with made-up ids.
     """

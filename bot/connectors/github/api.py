@@ -20,6 +20,8 @@ _VERSION = {"x-github-api-version": "2022-11-28"}
 
 
 class Api:
+    """A client of GitHub's API that raises only `DeliveryError`."""
+
     def __init__(self, url: str, token: str) -> None:
         self._session = aiohttp.ClientSession(
             timeout=TIMEOUT, headers=_VERSION, cookie_jar=aiohttp.DummyCookieJar()
@@ -34,7 +36,7 @@ class Api:
         return found
 
     async def each(self, path: str, **query: str) -> AsyncIterator[Json]:
-        """Pages are fetched only as they are needed."""
+        """Yield the items of a list, fetching each page only when it is needed."""
         with self._translated():
             async for item in self._client.getiter(f"{path}?{urlencode({**query, 'per_page': 100})}"):
                 yield item

@@ -21,6 +21,8 @@ _TAKES_REACTIONS = re.compile(r"[\w.-]+/[\w.-]+/(issues|issues/comments|pulls/co
 
 
 class GitHubConnector(Tracker):
+    """Connects the station to GitHub's issues and pull requests."""
+
     platform: Platform = "github"
     token_name = "GITHUB_TOKEN"
     secret_name = "GITHUB_WEBHOOK_SECRET"

@@ -23,6 +23,8 @@ _SAME_MOMENT = timedelta(seconds=5)
 
 @dataclass(frozen=True)
 class Deliveries:
+    """Turns GitHub's webhook deliveries into signals."""
+
     api: Api
     people: People
 
@@ -47,12 +49,13 @@ class Deliveries:
             case "issues.assigned" | "pull_request.assigned" if self.people.is_me(data.get("assignee")):
                 return signals.assignment(issue, author, await self._assigned_at(repo, issue))
             case "issues.opened" | "pull_request.opened":
-                if (opening := signals.opening(issue, author)).addressee is Addressee.BOT:
+                opening = signals.opening(issue, author)
+                if opening.addressee is Addressee.BOT:
                     return opening
         return _event(signals, name, event, author)
 
     async def _assigned_at(self, repo: str, issue: Json) -> str:
-        """As the issue's timeline has it, so that a catch-up knows this assignment again."""
+        """Return an assignment's time as the timeline has it, so that a catch-up knows it again."""
         stamp = str(issue["updated_at"])
         stamps = [stamp]
         with suppress(Undeliverable):

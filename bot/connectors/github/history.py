@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class History:
+    """Reads past issues, comments, reviews and assignments as signals."""
+
     api: Api
     people: People
 

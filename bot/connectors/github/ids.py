@@ -11,6 +11,8 @@ from bot.domain.signals import MessageId, Place, ThreadId
 
 
 class Thread(NamedTuple):
+    """An issue, a pull request, or one review thread of a pull request."""
+
     repo: str
     number: int
     review: int | None = None
@@ -38,7 +40,10 @@ class Thread(NamedTuple):
 
     @property
     def comments(self) -> str:
-        """The path that lists them. For a review thread, it lists all the others' too."""
+        """The API path that lists its comments.
+
+        For a review thread, it lists all the others' too.
+        """
         return f"/repos/{self.repo}/{'pulls' if self.review else 'issues'}/{self.number}/comments"
 
     def comment(self, id: int) -> MessageId:
@@ -46,5 +51,8 @@ class Thread(NamedTuple):
 
 
 def place_of(repository: Json) -> Place:
-    """Anyone can read a public repository, so it counts as shared with outsiders."""
+    """Return a repository's place.
+
+    Anyone can read a public repository, so it counts as shared with outsiders.
+    """
     return Place("github", repository["full_name"].lower(), is_external=repository.get("private") is not True)

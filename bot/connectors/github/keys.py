@@ -1,4 +1,4 @@
-"""GitHub deduplicates nothing, so each of the bot's comments opens with its key, where nobody sees it."""
+"""Hides a part's key at the start of each of the bot's comments, since GitHub deduplicates nothing."""
 
 import re
 

@@ -16,6 +16,8 @@ _EDITOR = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt edito
 
 
 class People:
+    """Makes authors of GitHub's users."""
+
     def __init__(self, api: Api, me: str) -> None:
         self._api = api
         self.me = me
@@ -37,7 +39,10 @@ class People:
         return Author(login, login, frozenset(groups))
 
     async def writer(self, repo: str, item: Json) -> Author:
-        """A collaborator can edit anyone's comment. Its words then carry the authority of neither."""
+        """Return the author of an issue or a comment.
+
+        A collaborator can edit anyone's comment. Its words then carry the authority of neither.
+        """
         is_untouched = "updated_at" in item and item["updated_at"] == item["created_at"]
         if is_untouched or (item["user"] and await self._is_still_its_authors(item)):
             return await self.author(repo, item["user"])
@@ -52,7 +57,10 @@ class People:
         return node is not None and (not node["lastEditedAt"] or node["editor"] == author)
 
     async def _pushes(self, repo: str, login: str) -> bool:
-        """Read access would not do: on a public repository, everyone has it."""
+        """Return whether a user may push to a repository.
+
+        Read access would not do: on a public repository, everyone has it.
+        """
         if time.monotonic() > self._forget_at:
             self._can_push, self._forget_at = {}, time.monotonic() + REMEMBER_SECONDS
         if (known := self._can_push.get((repo, login))) is None:

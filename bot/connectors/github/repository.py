@@ -12,6 +12,8 @@ from bot.workspace.manifest import GitHub
 
 @dataclass(frozen=True)
 class Repository:
+    """A repository on GitHub: how to clone it, and how to open a pull request in it."""
+
     api: Api
     name: str
     clone_url: str
@@ -47,7 +49,10 @@ class Repository:
 
 @asynccontextmanager
 async def repository(config: GitHub, environ: Mapping[str, str], name: str) -> AsyncIterator[Repository]:
-    """Whatever fails at GitHub, here or in the block, is raised as a `StationError`."""
+    """Look a repository up, for use inside the block.
+
+    Whatever fails at GitHub, here or in the block, is raised as a `StationError`.
+    """
     token = access.secret(environ, "GITHUB_TOKEN")
     try:
         async with aclosing(Api(config.api_url, token)) as api:

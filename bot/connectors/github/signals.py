@@ -16,6 +16,8 @@ _TOGETHER = timedelta(seconds=5)
 
 @dataclass(frozen=True)
 class Signals:
+    """Makes the signals of one repository."""
+
     place: Place
     me: str
 
@@ -40,7 +42,10 @@ class Signals:
         return self._said(id, Thread(self.place.id, number), review, author, review["submitted_at"])
 
     def assignment(self, issue: Json, author: Author, stamp: str) -> Signal | None:
-        """None if the issue was opened with both a mention and this assignment: that is one request."""
+        """Return the signal for an assignment to the bot.
+
+        None if the issue was opened with both a mention and this assignment: that is one request.
+        """
         opening, at = self.opening(issue, author), moment(stamp)
         is_theirs = (issue.get("user") or {}).get("login") == author.id
         if is_theirs and opening.addressee is Addressee.BOT and at - opening.at < _TOGETHER:

@@ -19,6 +19,8 @@ _parsed = cache(gql)
 
 
 class Api:
+    """A client of Linear's API that raises only `DeliveryError`."""
+
     def __init__(self, url: str, key: str) -> None:
         self._transport = AIOHTTPTransport(
             url, {"Authorization": key}, client_session_args={"timeout": TIMEOUT}
@@ -64,7 +66,10 @@ class Api:
         return Undeliverable(text) if about.get("type") in _FOR_GOOD else DeliveryError(text)
 
     def _limited(self) -> DeliveryError:
-        """Requests and their complexity are counted apart. Each count's reset is in milliseconds."""
+        """Return the error for a rate limit.
+
+        Requests and their complexity are counted apart. Each count's reset is in milliseconds.
+        """
         headers = self._transport.response_headers
         if headers is None:
             return self._limit.reached(None, None)

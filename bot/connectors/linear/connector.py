@@ -24,6 +24,8 @@ FRESH_SECONDS = 60
 
 
 class LinearConnector(Tracker):
+    """Connects the station to Linear's issues."""
+
     platform: Platform = "linear"
     token_name = "LINEAR_API_KEY"
     secret_name = "LINEAR_WEBHOOK_SECRET"
@@ -74,7 +76,10 @@ class LinearConnector(Tracker):
         return MessageId(f"comment:{id}")
 
     async def find(self, thread: ThreadId, key: str, *, intact: bool = False) -> MessageId | None:
-        """Only its author can edit a comment here, so it is always intact."""
+        """Return the bot's comment with this key.
+
+        Only its author can edit a comment here, so it is always intact.
+        """
         found = await self._history.comments(id={"eq": _comment_id(thread, key)})
         return next((each.id for each in found if each.author.is_self), None)
 

@@ -17,6 +17,8 @@ _BEGINNING = timedelta(minutes=3)  # What is changed this soon is left out of an
 
 @dataclass(frozen=True)
 class Deliveries:
+    """Turns Linear's webhook deliveries into signals."""
+
     history: History
 
     async def read(self, delivery: str, payload: Json) -> Signal | None:

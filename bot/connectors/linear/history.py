@@ -18,6 +18,8 @@ from bot.domain.signals import Addressee, Author, Signal
 
 @dataclass(frozen=True)
 class History:
+    """Reads past issues, comments and assignments as signals."""
+
     api: Api
     signals: Signals
 
@@ -89,7 +91,10 @@ class History:
             yield self.signals.assignment(issue, author, moment(change["createdAt"]), change["id"])
 
     def _opening(self, issue: Json, changes: list[Json]) -> Signal:
-        """Anyone can rewrite an issue. Once someone else has, its words no longer count as its creator's."""
+        """Return the signal that opens an issue.
+
+        Anyone can rewrite an issue. Once someone else has, its words no longer count as its creator's.
+        """
         author = self.signals.author(issue["creator"], issue["botActor"])
         editors = {each["actorId"] for each in changes if each["toTitle"] or each["updatedDescription"]}
         editors |= {user["id"] for each in changes for user in each["descriptionUpdatedBy"] or ()}

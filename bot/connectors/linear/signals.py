@@ -20,10 +20,15 @@ def place_of(issue: Json) -> Place:
 
 @dataclass(frozen=True)
 class Signals:
+    """Makes signals and authors of what Linear's API returns."""
+
     me: Json
 
     def author(self, user: Json | None, bot: Json | None = None) -> Author:
-        """An integration can write in a person's name, and is then still a bot."""
+        """Return the author of an issue or a comment.
+
+        An integration can write in a person's name, and is then still a bot.
+        """
         if user and user["id"] == self.me["id"]:
             return Author(user["id"], user["name"], is_self=True)
         if bot:
@@ -65,7 +70,10 @@ class Signals:
         )
 
     def assignment(self, issue: Json, author: Author, at: datetime, change: str | None) -> Signal:
-        """`change` tells it from others of this issue. There is none if the issue began with it."""
+        """Return the signal for an assignment to the bot.
+
+        `change` tells it from others of this issue. There is none if the issue began with it.
+        """
         opening = self.opening(issue, author)
         id = MessageId(f"{opening.id}:assigned:{change or 'at-first'}")
         text = "I have assigned this to you."

@@ -1,4 +1,4 @@
-"""From Markdown to lines: lists, quotes and headings become properties of the lines inside them."""
+"""Turns Markdown into lines: lists, quotes and headings become properties of the lines inside them."""
 
 import re
 from collections.abc import Iterator
@@ -120,7 +120,10 @@ def _with_checkbox(spans: tuple[Span, ...]) -> tuple[Span, ...]:
 
 
 def _code(token: Token) -> Iterator[Line]:
-    """Whatever follows the language, such as a file's name, becomes a caption."""
+    """Read a code block.
+
+    Whatever follows the language, such as a file's name, becomes a caption.
+    """
     language, caption = _INFO.findall(token.info.strip())[0]
     if not token.content:  # The fence has only just opened, or was never meant as one.
         caption = token.markup + token.info if token.info or len(token.markup) > 3 else ""

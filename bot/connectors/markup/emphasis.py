@@ -10,6 +10,8 @@ from bot.connectors.markup.model import Span, Style
 
 @dataclass(frozen=True)
 class Emphasis:
+    """One platform's marks for bold, italic and the like, and the writing of spans with them."""
+
     marks: Mapping[Style, str]
     """Outermost first."""
     clash: Callable[[str, str], bool]

@@ -13,7 +13,7 @@ _BACKTICKS = re.compile("`{3,}")
 
 
 def clean(text: str) -> str:
-    """With one kind of newline, and without control characters or the overrides that reverse text."""
+    """Return text with one kind of newline, and no control characters or overrides that reverse it."""
     return _OVERRIDE.sub("", printable(_NEWLINE.sub("\n", text)))
 
 
@@ -22,5 +22,8 @@ def without_group_mentions(text: str, *, at: str = "@" + ZERO_WIDTH_SPACE) -> st
 
 
 def without_fences(text: str) -> str:
-    """Three backticks open or close a code block anywhere in a line, and nothing escapes them inside one."""
+    """Return text that cannot open or close a code block.
+
+    Three backticks open or close a code block anywhere in a line, and nothing escapes them inside one.
+    """
     return _BACKTICKS.sub(lambda run: ZERO_WIDTH_SPACE.join(run[0]), text)

@@ -1,4 +1,4 @@
-"""From the parser's inline tokens to spans."""
+"""Turns the parser's inline tokens into spans."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -34,7 +34,7 @@ def spelled_out(label: Span, target: str) -> list[Span]:
 
 
 def trimmed(url: str) -> str:
-    """Without the punctuation and the closing brackets of the sentence around it."""
+    """Return an address without the punctuation and closing brackets of the sentence around it."""
     surplus = {")": url.count(")") - url.count("("), "]": url.count("]") - url.count("[")}
     end = len(url)
     while (last := url[end - 1]) in ".,:;!?'*_~" or surplus.get(last, 0) > 0:

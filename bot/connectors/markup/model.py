@@ -8,6 +8,8 @@ Style = Literal["strike", "bold", "italic"]
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """A run of text in one style."""
+
     text: str
     styles: frozenset[Style] = frozenset()
     code: bool = False
@@ -17,13 +19,15 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Fence:
-    """Shared by the lines of one code block."""
+    """A code block, which all of its lines share."""
 
     language: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """One line of a message, with its place in lists, quotes and code blocks."""
+
     spans: tuple[Span, ...] = ()
     quotes: int = 0
     indent: int = 0
@@ -44,6 +48,9 @@ class Line:
 
 
 def code_lines(code: str, language: str = "") -> list[Line]:
-    """Never quoted or indented: neither platform nests a code block reliably."""
+    """Return the lines of a code block.
+
+    Never quoted or indented: neither platform nests a code block reliably.
+    """
     fence = Fence(language)
     return [Line((Span(text),), fence=fence) for text in code.strip("\n").split("\n") if code.strip()]

@@ -23,6 +23,8 @@ _WORD_END = re.compile(r"(?<=\S)\s|[，、；]")
 
 @dataclass(frozen=True)
 class Splitter:
+    """Packs lines into messages that fit a platform's limit."""
+
     limit: int
     size: Callable[[str], int]
     write: Callable[[Line], str]

@@ -62,7 +62,7 @@ def _record(header: Row, row: Row) -> Iterator[Line]:
 
 
 def _run_on(row: Iterable[Cell]) -> Line:
-    """For a header that cannot serve as labels."""
+    """Write a row with no labels, for a header that cannot serve as them."""
     return Line(tuple(span for cell in row for span in (Span(" | "), *cell))[1:])
 
 

@@ -48,13 +48,16 @@ class SlackRefusal(Undeliverable):
 
 
 class RateLimited(DeliveryError):
-    """Nothing happened, so the same request is safe after `retry_after`."""
+    """Slack asked us to wait. Nothing happened, so the same request is safe after `retry_after`."""
 
     retry_after: float
 
 
 class BadToken(DeliveryError):
-    """Not `Undeliverable`: what waits in the outbox can go once the operator has replaced the token."""
+    """Slack does not accept the bot's token.
+
+    Not `Undeliverable`: what waits in the outbox can go once the operator has replaced the token.
+    """
 
     def __init__(self, code: str) -> None:
         super().__init__(f"Slack answered {code}. Replace SLACK_BOT_TOKEN and restart.", retry_after=60)
@@ -97,7 +100,7 @@ async def once(request: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
 async def retry_rate_limited(
     method: Method, *, tries: int = RATE_LIMITED_TRIES, **arguments: Any
 ) -> AsyncSlackResponse:
-    """For a request that is safe to repeat: wait out rate limits."""
+    """Make a request that is safe to repeat, waiting out rate limits."""
     for _ in range(tries - 1):
         try:
             return await once(method(**arguments))

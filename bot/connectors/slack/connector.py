@@ -49,6 +49,8 @@ class _Parts:
 
 
 class SlackConnector:
+    """Connects the station to Slack."""
+
     platform: Platform = "slack"
 
     def __init__(self, config: Slack, environ: Mapping[str, str]) -> None:

@@ -25,6 +25,8 @@ NAMING_SECONDS = 2.0
 
 
 class Directory:
+    """Looks up people and channels, and remembers them for a few minutes."""
+
     def __init__(self, web: AsyncWebClient, me: Identity) -> None:
         self._web = web
         self._me = me
@@ -39,7 +41,10 @@ class Directory:
         return str((await self._user(user)).get("team_id", self._me.team))
 
     async def place(self, channel: str, *, shared: bool | None = None) -> Place:
-        """`shared` is what an event said of the channel, which is fresher than anything remembered."""
+        """Return a channel's place.
+
+        `shared` is what an event said of the channel, which is fresher than anything remembered.
+        """
         found = await self._channel(channel)
         if found:
             external = bool(shared or found.get("is_ext_shared") or found.get("is_pending_ext_shared"))

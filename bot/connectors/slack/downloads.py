@@ -22,7 +22,7 @@ _OUTAGE = "Slack did not hand it over. Please send it again"
 
 
 def headers_for(url: URL, web: AsyncWebClient) -> dict[str, str]:
-    """Raises for an address that is not to be fetched at all."""
+    """Return the headers to send to an address. Raise for one that is not to be fetched at all."""
     api = URL(web.base_url)
     host = f".{url.host}" if url.scheme == "https" else ""
     if host.endswith(_DOMAINS) or (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port):
@@ -33,6 +33,8 @@ def headers_for(url: URL, web: AsyncWebClient) -> dict[str, str]:
 
 
 class Downloads:
+    """Fetches attachments from Slack."""
+
     def __init__(self, web: AsyncWebClient, session: aiohttp.ClientSession) -> None:
         self._web = web
         self._session = session

@@ -29,6 +29,8 @@ _bolt_log.setLevel(logging.ERROR)
 
 
 class Events:
+    """Hands Slack's messages and button presses to the inbox."""
+
     def __init__(self, web: AsyncWebClient, me: Identity, directory: Directory, inbox: Inbox) -> None:
         self._web = web
         self._me = me
@@ -53,7 +55,10 @@ class Events:
         self._app.error(_report)
 
     async def dispatch(self, request: AsyncBoltRequest) -> BoltResponse:
-        """The status is 200 once the event is stored, or is none of our business."""
+        """Handle one request from Slack.
+
+        The status is 200 once the event is stored, or is none of our business.
+        """
         response = await self._app.async_dispatch(request)
         return BoltResponse(status=200) if response.status == 404 else response
 

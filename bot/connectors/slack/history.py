@@ -24,6 +24,8 @@ _KINDS = ("public_channel", "private_channel", "im", "mpim")
 
 
 class History:
+    """Reads past messages as signals."""
+
     def __init__(self, web: AsyncWebClient, me: Identity, directory: Directory) -> None:
         self._web = web
         self._me = me

@@ -1,4 +1,4 @@
-"""Slack names a message by its channel and its time stamp, and a thread by its first message.
+"""Makes and parses ids: a message is a channel and a time stamp, and a thread is its first message.
 
 Both ids read `<channel>:<ts>`. A bare channel is a thread too: its top level, where a DM is answered.
 Slack does not say which message shares an upload, so there the file's id stands in for the time stamp.
@@ -28,7 +28,10 @@ def parse_thread(thread: ThreadId) -> tuple[str, str | None]:
 
 
 def is_dm(channel: str) -> bool:
-    """One person and the bot. A group DM has a channel's id, and a channel's manners."""
+    """Return whether a channel is a direct conversation.
+
+    One person and the bot. A group DM has a channel's id, and a channel's manners.
+    """
     return channel.startswith("D")
 
 

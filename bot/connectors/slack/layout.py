@@ -11,7 +11,10 @@ _RUNS = {"rich_text_section", "rich_text_quote", "rich_text_preformatted"}
 
 
 def all_text(message: Json) -> str:
-    """As mrkdwn. Where there are blocks, `text` usually repeats one of them, and is then left out."""
+    """Return all the words of a message.
+
+    As mrkdwn. Where there are blocks, `text` usually repeats one of them, and is then left out.
+    """
     lines = [*_lines(message.get("blocks"))]
     for attachment in message.get("attachments", ()):
         lines += _attachment_lines(attachment)

@@ -35,6 +35,8 @@ class _Draft:
 
 
 class Messages:
+    """Posts, edits and deletes the bot's messages."""
+
     def __init__(self, web: AsyncWebClient, streams: Streams) -> None:
         self._web = web
         self._streams = streams
@@ -49,7 +51,10 @@ class Messages:
         return min(max(1.0, 0.7 * streamed, 1.8 * (len(self._drafts) - streamed)), 10.0)
 
     def check_room_for_draft(self) -> None:
-        """A draft must end in an edit. Where none is left for it, the answer is sooner posted whole."""
+        """Raise unless the rate limits leave room for another draft.
+
+        A draft must end in an edit. Where none is left for it, the answer is sooner posted whole.
+        """
         self._forget_abandoned()
         if self._updates.left <= self._owed_updates:
             raise RateLimited("There are too many drafts to begin another.", retry_after=5)
@@ -133,7 +138,7 @@ class Messages:
             raise
 
     def _forget_abandoned(self) -> None:
-        """Another worker may have finished them."""
+        """Forget old drafts, which another worker may have finished."""
         abandoned = time.monotonic() - ABANDONED_SECONDS
         self._drafts = {key: draft for key, draft in self._drafts.items() if draft.touched > abandoned}
 

@@ -17,7 +17,10 @@ _OPENERS = re.compile(r"[<@&]|\](?=\()|:(?=//)|\.(?=[^\W\d])")
 
 
 def to_markdown(text: str, names: Mapping[str, str]) -> str:
-    """`names` says what to call the users and channels whose ids the text holds."""
+    """Convert mrkdwn to Markdown.
+
+    `names` says what to call the users and channels whose ids the text holds.
+    """
     pieces = _CODE.split(_MARKED.sub(r"\g<mark>\g<0>\g<mark>", text))  # Markdown doubles these marks.
     for index, piece in enumerate(pieces):
         is_code = index % 2 == 1
@@ -28,7 +31,7 @@ def to_markdown(text: str, names: Mapping[str, str]) -> str:
 
 
 def to_plain(text: str) -> str:
-    """With links spelled out and nothing escaped."""
+    """Convert mrkdwn to plain text, with links spelled out and nothing escaped."""
     return _unescape(_spell_out(text, {}, is_code=False))
 
 

@@ -22,6 +22,8 @@ CLOCK_SKEW = timedelta(seconds=60)
 
 
 class Posts:
+    """Sends a part as a message, a whisper or a file, unless it has already arrived."""
+
     def __init__(self, web: AsyncWebClient, me: Identity, messages: Messages, uploads: Uploads) -> None:
         self._web = web
         self._me = me

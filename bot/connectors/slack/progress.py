@@ -1,4 +1,4 @@
-"""A pair of eyes on the message that is being worked on."""
+"""Shows that a message is being worked on, with a reaction."""
 
 import asyncio
 import logging
@@ -21,6 +21,8 @@ GIVE_WAY_SECONDS = 0.025  # Too short to notice, and enough for the prompt, or t
 
 
 class Progress:
+    """Adds the reaction, and takes it off again."""
+
     def __init__(self, web: AsyncWebClient) -> None:
         self._web = web
         self._background = Background()

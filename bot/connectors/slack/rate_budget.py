@@ -7,7 +7,7 @@ MINUTE = 60.0
 
 
 class RateBudget:
-    """The uses of one method in the last minute."""
+    """How many more calls of one method this minute allows."""
 
     def __init__(self, per_minute: int) -> None:
         self._uses: deque[float] = deque(maxlen=per_minute)
@@ -33,5 +33,5 @@ class RateBudget:
         self._uses.append(time.monotonic())
 
     def pause(self, seconds: float) -> None:
-        """Slack knows better: another process may be using the same app."""
+        """Allow nothing for a while, as Slack asks: another process may be using the same app."""
         self._paused_until = time.monotonic() + seconds

@@ -25,7 +25,10 @@ _LINK = re.compile(
 
 
 def app_manifest(name: str, config: Slack) -> api.Json:
-    """Slack takes events over HTTP only with an address, so that mode's are placeholders."""
+    """Return the manifest of the Slack app to create.
+
+    Slack takes events over HTTP only with an address, so that mode's are placeholders.
+    """
     by_socket = config.mode == "socket"
     address = {} if by_socket else {"request_url": "https://your-host.example/slack/events"}
     return {
@@ -49,6 +52,8 @@ def creation_link(manifest: api.Json) -> str:
 
 
 class SlackInstaller:
+    """Inspects the app's installation, for `connect` and `doctor`."""
+
     platform: Platform = "slack"
     is_invited_to_rooms = True
     how_to_add = "Add the bot to it with /invite."

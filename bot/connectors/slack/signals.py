@@ -37,6 +37,8 @@ def thread_of(channel: str, message: Json) -> ThreadId:
 
 
 class Reader:
+    """Makes signals of messages."""
+
     def __init__(self, directory: Directory, me: Identity) -> None:
         self._directory = directory
         self._me = me

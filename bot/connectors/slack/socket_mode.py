@@ -30,6 +30,8 @@ STEADY_SECONDS = 5.0  # A socket that lasts this long resets the back-off.
 
 
 class SocketMode:
+    """Keeps the socket open, and acknowledges each event once it is stored."""
+
     def __init__(
         self, web: AsyncWebClient, session: aiohttp.ClientSession, token: str, events: Events, inbox: Inbox
     ) -> None:

@@ -40,7 +40,10 @@ class Shown:
         return cls(mrkdwn.defused(markdown), one_line(activity, TITLE_LIMIT))
 
     def chunks_since(self, before: "Shown", key: str) -> list[Json]:
-        """A stream takes no metadata until it stops, so the id of its activity line carries the key."""
+        """Return what to append to a stream that holds `before`.
+
+        A stream takes no metadata until it stops, so the id of its activity line carries the key.
+        """
         chunks: list[Json] = []
         if self.activity != before.activity:
             chunks.append({"type": "task_update", "id": key, "title": self.activity, "status": "in_progress"})
@@ -50,7 +53,7 @@ class Shown:
 
 
 def _settled(markdown: str) -> str:
-    """Without the ending that more text would change: a closing fence, a heading or an open span."""
+    """Drop the ending that more text would change: a closing fence, a heading or an open span."""
     if markdown.endswith("\n```"):
         return markdown.removesuffix("```").rstrip("`\n")
     last_line = markdown.rfind("\n") + 1
@@ -63,6 +66,8 @@ def _settled(markdown: str) -> str:
 
 
 class Streams:
+    """Starts, extends and stops streamed drafts, within the rate limits."""
+
     def __init__(self, web: AsyncWebClient, directory: Directory) -> None:
         self._web = web
         self._directory = directory
@@ -72,7 +77,10 @@ class Streams:
         self._refused_in: set[str] = set()
 
     async def start(self, part: Part, *, others: int) -> MessageId | None:
-        """Returns None where this draft has to be an ordinary message. `others` may need stopping too."""
+        """Start a stream for a draft.
+
+        Returns None where this draft has to be an ordinary message. `others` may need stopping too.
+        """
         channel, thread_ts = ids.parse_thread(part.thread)
         user = part.recipient or ""
         if not thread_ts or not ids.is_user(user) or channel in self._refused_in:

@@ -22,6 +22,8 @@ async def read(file: Path) -> bytes:
 
 
 class Uploads:
+    """Shares files once, and deletes them."""
+
     def __init__(self, web: AsyncWebClient) -> None:
         self._web = web
         self._recent: deque[tuple[str, str]] = deque(maxlen=200)  # A file's id, and its part's key.

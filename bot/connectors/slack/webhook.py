@@ -15,6 +15,8 @@ MAX_BODY_BYTES = 1 << 20
 
 
 class Webhook:
+    """Checks the size and signature of each of Slack's requests, and passes it on."""
+
     def __init__(self, secret: str, events: Events) -> None:
         self._verifier = SignatureVerifier(secret)
         self._events = events

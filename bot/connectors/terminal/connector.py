@@ -17,11 +17,13 @@ from bot.workspace.extensions import BUILT_IN
 
 
 class Screen(Protocol):
+    """Where the terminal connector reads messages and shows answers."""
+
     async def read(self) -> str | None:
         """The next message, or None at the end."""
 
     async def approves(self, card: Card) -> bool | None:
-        """None if they would rather stop the turn."""
+        """Ask about an approval. Return None if they would rather stop the turn."""
 
     def busy(self, interrupt: Callable[[], object]) -> AbstractContextManager[None]:
         """Show that an answer is awaited, and call `interrupt` on Ctrl-C."""
@@ -34,6 +36,8 @@ class Screen(Protocol):
 
 
 class TerminalConnector:
+    """Connects the station to one person at a terminal."""
+
     platform: Platform = REPL
 
     def __init__(
@@ -62,7 +66,7 @@ class TerminalConnector:
         return self._bot
 
     async def listen(self, inbox: Inbox) -> None:
-        """Returns at the end of the input."""
+        """Hand over each message that is typed, until the input ends."""
         inbox.connected()
         await self.see_through(inbox)  # Whatever an earlier process left unfinished.
         while (line := await self._screen.read()) is not None:

@@ -14,6 +14,8 @@ from bot.domain.text import one_line
 
 
 class PipeScreen:
+    """Reads messages from stdin, and prints answers to stdout."""
+
     def __init__(self, output: TextIO | None = None) -> None:
         self._output = output or sys.stdout
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()

@@ -18,7 +18,7 @@ _SOURCES = {
 
 
 class BadToken(DeliveryError):
-    """Posts wait for the operator to mend it, as they do in an outage."""
+    """The tracker does not accept the token. Posts wait for the operator, as they do in an outage."""
 
 
 def secret(environ: Mapping[str, str], name: str) -> str:
@@ -35,7 +35,10 @@ def bad_secret(name: str, problem: str) -> StationError:
 
 
 class RateLimit:
-    """Once a platform has said to wait, nothing is asked of it until then: GitHub bans those who go on."""
+    """Remembers until when a platform has said to wait.
+
+    Once a platform has said to wait, nothing is asked of it until then: GitHub bans those who go on.
+    """
 
     def __init__(self, platform: str) -> None:
         self._platform = platform
@@ -46,7 +49,10 @@ class RateLimit:
             raise self._error(left)
 
     def reached(self, retry_after: str | None, reset: float | None) -> DeliveryError:
-        """`reset` is in seconds since 1970. With neither, the wait is a minute."""
+        """Record a rate limit, and return the error to raise.
+
+        `reset` is in seconds since 1970. With neither, the wait is a minute.
+        """
         seconds = 60.0 if reset is None else reset - time.time()
         if retry_after and retry_after.isdecimal():
             seconds = float(retry_after)

@@ -11,7 +11,7 @@ _DECISION = re.compile(r"`?!(approve|deny) +([A-Za-z0-9-]{1,40})`?", re.IGNORECA
 
 
 def comment_for(card: Card) -> tuple[str, str]:
-    """Its key and its text."""
+    """Return the key and the text of a card's comment."""
     request = inert(plain(one_line(f"{card.asker} asks to use {card.tool}", 300)))
     call = reveal(card.call)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", call))])
@@ -28,7 +28,10 @@ def comment_for(card: Card) -> tuple[str, str]:
 
 
 def press_in(signal: Signal) -> Press | None:
-    """Only a person's comment with nothing else in it decides, so quoting a card does not."""
+    """Return the decision that a comment makes, if any.
+
+    Only a person's comment with nothing else in it decides, so quoting a card does not.
+    """
     if signal.event or signal.author.bot_ids or not (found := _DECISION.fullmatch(signal.text)):
         return None
     return Press(found[2], found[1].lower() == "approve", signal.author, signal.place)

@@ -54,7 +54,10 @@ def inert(markdown: str) -> str:
 
 
 def closing_nothing(text: str) -> str:
-    """For what may become a commit's message, where a closing keyword acts even in code."""
+    """Return text whose closing keywords close no issue.
+
+    For what may become a commit's message, where a closing keyword acts even in code.
+    """
     return re.sub(_CLOSING, rf"\g<0>{ZERO_WIDTH_SPACE}", text, flags=re.IGNORECASE)
 
 

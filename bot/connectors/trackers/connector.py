@@ -29,7 +29,10 @@ class StaleDelivery(Exception):
 
 
 class Tracker(ABC):
-    """A platform's own part is the abstract methods. Each raises `DeliveryError` in an outage."""
+    """The base class of the connectors to issue trackers.
+
+    A platform's own part is the abstract methods. Each raises `DeliveryError` in an outage.
+    """
 
     platform: Platform
     token_name: ClassVar[str]
@@ -191,7 +194,10 @@ class Tracker(ABC):
 
 
 async def _body_of(request: web.Request) -> bytes | None:
-    """None if it is too large. The limit is this route's own, whatever the application's is."""
+    """Read a request's body.
+
+    None if it is too large. The limit is this route's own, whatever the application's is.
+    """
     if (request.content_length or 0) <= MAX_BODY_BYTES:
         with suppress(web.HTTPRequestEntityTooLarge):
             return await request.clone(client_max_size=MAX_BODY_BYTES).read()

@@ -22,6 +22,8 @@ _RERANKER_WEIGHT = 0.1
 
 
 class Meaning:
+    """Adds search by meaning to the search by words."""
+
     def __init__(self) -> None:
         self._embedder, self._reranker = Embedder(), Reranker()
 

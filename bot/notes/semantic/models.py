@@ -19,6 +19,8 @@ _LAYERS, _HEADS = 6, 12
 
 
 class Embedder:
+    """Turns a text into a vector."""
+
     def __init__(self) -> None:
         self._tokens = _Tokens(EMBEDDER)
         options = onnxruntime.SessionOptions()
@@ -43,7 +45,7 @@ class Reranker:
         self._weights: dict[str, Array] = {name.removeprefix("bert."): one for name, one in weights.items()}
 
     def relevance(self, query: str, passage: str) -> float:
-        """From about -11 to 11."""
+        """Score a passage for a query, from about -11 to 11."""
         ids, types = self._tokens.encode((query, passage))
         x = (
             self._weights["embeddings.word_embeddings.weight"][ids]
