@@ -128,6 +128,22 @@ async def test_a_process_that_is_killed_cuts_its_turn_off_and_the_turn_resumes(r
     assert "Write the plan." in model.requests[-1].transcript and "The plan." in model.requests[-1].transcript
 
 
+async def test_a_kill_during_a_sandboxed_command_ends_it_and_it_is_not_run_again(rig, model):
+    need("bwrap", "socat")
+    model.will(LONG)
+    turn = asyncio.create_task(rig.run(shell(rig, "sandboxed")))
+    await until((rig.space / "started").exists)
+
+    kill_claude(rig)
+    outcome = await turn
+
+    assert outcome.ending == Ending.CUT_OFF
+    await until(lambda: not processes_in(rig.space), seconds=10)
+    await rig.run(shell(rig, "sandboxed"), "Carry on.", bookmark=outcome.bookmark)
+    assert "sleep 300" in model.requests[1].transcript
+    assert (rig.space / "started").read_text() == "once\n"
+
+
 async def test_a_kill_while_the_station_awaits_an_answer_is_a_cut_off_too(rig, model):
     class Killer(Listener):
         async def follow_up(self):
