@@ -11,7 +11,7 @@ import sys
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *("bot.cli.main", "bot.app.errands", "bot.web.server", "bot.connectors.slack"),
+        *("bot.cli.main", "bot.app.operator_tasks", "bot.web.server", "bot.connectors.slack"),
         *("bot.connectors.discord", "alembic.command", "psycopg", __name__),
     ]
 )

@@ -16,6 +16,7 @@ from bot.domain.connector import (
     ShowsProgress,
     TakesWebhooks,
 )
+from bot.domain.contexts import CommandContext, ToolContext
 from bot.domain.errors import AttachmentError, DeliveryError, MessageGone, StationError, Undeliverable
 from bot.domain.plugins import ChatCommand, Finding, Form, Permalink, PlatformContext, PlatformSpec, Plugin
 from bot.domain.posts import Card, Part
@@ -32,6 +33,8 @@ from bot.domain.signals import (
     ThreadId,
 )
 from bot.domain.text import reveal
+from bot.engine.contract import ToolError
+from bot.turns.tools.base import Tool
 from bot.workspace.manifest import PlatformSettings
 
 __all__ = [
@@ -45,6 +48,7 @@ __all__ = [
     "Card",
     "CarriesFiles",
     "ChatCommand",
+    "CommandContext",
     "Connector",
     "DeliveryError",
     "Edits",
@@ -69,6 +73,9 @@ __all__ = [
     "StationError",
     "TakesWebhooks",
     "ThreadId",
+    "Tool",
+    "ToolContext",
+    "ToolError",
     "Undeliverable",
     "reveal",
     "split_markdown",

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from bot.domain.secrets import Secrets
 from bot.domain.text import printable
 
-_CHATTY = ("alembic", "asyncio", "claude_agent_sdk", "dbos", "mcp")  # A platform declares its own.
+# A platform declares its own.
+_CHATTY = ("alembic", "asyncio", "charset_normalizer", "claude_agent_sdk", "dbos", "mcp")
 
 
 class _Formatter(logging.Formatter):

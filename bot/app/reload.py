@@ -111,8 +111,8 @@ async def _reload(station: Station, at_start: Workspace) -> None:
     workspace = replace(workspace, extensions=_without_new_code(workspace.extensions, at_start.extensions))
     if workspace == station.workspace:
         return
-    before, station.workspace = station.workspace, workspace
-    station.engine.refresh()
+    before = station.workspace
+    station.swap(workspace)
     station.secrets.learn(station.environ, provider_keys(workspace))
     log.info("The workspace is reloaded.")
     for warning in (each for each in workspace.warnings if each not in before.warnings):

@@ -10,7 +10,7 @@ from bot.domain.errors import StationError
 from bot.domain.secrets import Secrets
 from bot.domain.signals import BotId
 from bot.engine.engine import Engine
-from bot.intake.command_context import CommandContext
+from bot.intake.command_call import CommandCall
 from bot.intake.inbox import BotInbox, Watcher
 from bot.intake.triage import Arrival
 from bot.jobs.alarms import Alarms
@@ -58,6 +58,13 @@ class Station:
         self.watchers: list[Watcher] = [partial(show_to_watches, self.tasks.tree, self.resolver)]
         self.queue.on_alarm = self.alarms.ring
 
+    def swap(self, workspace: Workspace) -> None:
+        """Go on with a newly saved workspace. The tools of a plugin that it no longer names go at once."""
+        added_by_hand = [tool for tool in self.tools if tool not in self.workspace.extensions.tools()]
+        self.tools[:] = [*_tools_of(workspace), *added_by_hand]
+        self.workspace = workspace
+        self.engine.refresh()
+
     def new_runner(self) -> TurnRunner:
         return TurnRunner(
             db=self.db,
@@ -92,8 +99,8 @@ class Station:
             secret_files=self.secret_files,
         )
 
-    def command_context(self, arrival: Arrival) -> CommandContext:
-        return CommandContext(arrival, self.resolver, self.db, self.tasks.threads, self.notes, self.environ)
+    def command_context(self, arrival: Arrival) -> CommandCall:
+        return CommandCall(arrival, self.resolver, self.db, self.tasks.threads, self.notes, self.environ)
 
     async def renudge(self) -> None:
         """Nudge each task that has work and no nudge, as after a restore. Our own tables are the truth."""

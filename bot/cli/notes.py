@@ -80,11 +80,11 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Search a space, and the spaces that it reads."""
-    from bot.notes.note import decode
+    from bot.domain.encoding import decode_leniently
 
     piped = query == ["-"]
     with _open(context, space) as (notes, name, reads):
-        for words in map(decode, sys.stdin.buffer) if piped else [" ".join(query)]:
+        for words in map(decode_leniently, sys.stdin.buffer) if piped else [" ".join(query)]:
             hits = notes.search(name, words, reads=reads, type=type, state=state, limit=limit)
             _print_hits(hits, ("path", "title", "snippet"), as_json or piped)
 
@@ -209,13 +209,13 @@ def _print_hits(hits: "list[Hit]", columns: tuple[str, ...], as_json: bool) -> N
 
 
 def _stdin() -> str:
+    from bot.domain.encoding import decode_leniently
     from bot.notes.compose import BODY_LIMIT, TOO_LONG
-    from bot.notes.note import decode
 
     data = sys.stdin.buffer.read(2 * BODY_LIMIT + 3)  # UTF-16 takes twice the room, and a mark.
     if len(data) > 2 * BODY_LIMIT + 2:
         raise StationError(TOO_LONG)
-    return decode(data)
+    return decode_leniently(data)
 
 
 def _user() -> str:

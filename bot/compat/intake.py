@@ -6,7 +6,7 @@ from typing import Any
 from bot.compat.turns import values_of
 from bot.domain.signals import BotId, Signal
 from bot.intake import chat_commands
-from bot.intake.command_context import command_named_in, run_command
+from bot.intake.command_call import command_named_in, run_command
 from bot.intake.conversations import Conversations
 from bot.intake.inbox import BotInbox
 from bot.intake.triage import Arrival

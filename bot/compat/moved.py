@@ -5,8 +5,6 @@ same. `*` stands for the rest of a module that was renamed. `MEMBERS` has the ol
 module that defines the class today.
 """
 
-from bot.compat import moved_edges, moved_platforms
-
 _INTAKE = "bot.compat.intake"
 _JOBS = "bot.compat.jobs"
 _STATION = "bot.compat.station"
@@ -28,7 +26,29 @@ MOVED: dict[str, dict[str, str]] = {
     },
     "bot.app.errands": {"*": "bot.app.operator_tasks", **_in(_JOBS, "root_task", "delegate", "stop")},
     "bot.app.workflows": {"run_workflow": "bot.app.operator_tasks"},
+    "bot.authoring.changes": {"Refused": "bot.authoring.changes:ChangeRefused"},
+    "bot.authoring.connect.wiring": {"CROWDS": "bot.compat.platforms"},
+    "bot.connectors.discord.directory": {"Standing": "bot.connectors.discord.directory:Membership"},
+    "bot.connectors.discord.errors": {"Refused": "bot.connectors.discord.errors:DiscordRefusal"},
+    "bot.connectors.slack.allowance": {
+        "Allowance": "bot.connectors.slack.rate_budget:RateBudget",
+        "*": "bot.connectors.slack.rate_budget",
+    },
+    "bot.connectors.slack.api": {
+        "PATIENT_TRIES": "bot.connectors.slack.api:RATE_LIMITED_TRIES",
+        "Refused": "bot.connectors.slack.api:SlackRefusal",
+        "patiently": "bot.connectors.slack.api:retry_rate_limited",
+    },
+    "bot.connectors.slack.needs": {"*": "bot.connectors.slack.requirements"},
+    "bot.connectors.slack.turnstile": {"Turnstile": "bot.domain.locks:KeyedLock"},
+    "bot.connectors.trackers.connector": {"Stale": "bot.connectors.trackers.connector:StaleDelivery"},
+    "bot.domain.commands": {"Command": "bot.compat.platforms", "COMMANDS": "bot.compat.platforms"},
+    "bot.domain.signals": {"PLATFORMS": "bot.compat.platforms"},
     "bot.engine.contract": {"Fate": "bot.engine.contract:CallResult"},
+    "bot.engine.endings": {"Halt": "bot.engine.endings:CannotStart"},
+    "bot.engine.kind": {"Kind": "bot.engine.process_key:ProcessKey"},
+    "bot.engine.speech": {"Speech": "bot.engine.agent_text:AgentText"},
+    "bot.engine.transcripts": {"Mirror": "bot.engine.transcripts:TranscriptSync"},
     "bot.intake.commands": _in(_INTAKE, "Commands", "command_in"),
     "bot.intake.intake": {"Intake": _INTAKE},
     "bot.intake.tasks": {"mail_to_task": _INTAKE},
@@ -48,9 +68,11 @@ MOVED: dict[str, dict[str, str]] = {
     "bot.jobs.workflows.runner": _in(_WORKFLOWS, "advance", "close"),
     "bot.jobs.workflows.state": {"Question": _WORKFLOWS},
     "bot.jobs.workflows.steps": {"Play": "bot.jobs.workflows.steps:StepRunner"},
+    "bot.notes.note": {"decode": "bot.domain.encoding:decode_leniently"},
     "bot.outbox.strays": {"*": "bot.outbox.late_writes"},
     "bot.policy.admission": {"admit": "bot.policy.admission:refusal_reason"},
     "bot.policy.model": {"Brief": "bot.policy.model:TurnConfig"},
+    "bot.policy.places": {"canonical": "bot.compat.platforms"},
     "bot.privacy.forgetting": {
         **_in("bot.tasks.personal_data", "forget_transcripts", "sessions_of"),
         "forget_strays": "bot.tasks.personal_data:forget_unowned",
@@ -64,11 +86,19 @@ MOVED: dict[str, dict[str, str]] = {
     },
     "bot.privacy.retention": _in(_JOBS, "keep_pruning", "prune"),
     "bot.reports.activity": {"*": "bot.tasks.activity", "Pending": "bot.tasks.activity:OpenQuestion"},
+    "bot.reports.holdings": {
+        "*": "bot.reports.access_facts",
+        "Holding": "bot.reports.access_facts:AccessFact",
+    },
     "bot.reports.vitals": {"LIVE": "bot.store.tables"},
     "bot.reports.why.fates": {
         "*": "bot.reports.why.diagnosis",
         "Fate": "bot.reports.why.diagnosis:Diagnosis",
         "fate_of": "bot.reports.why.diagnosis:diagnose",
+    },
+    "bot.repos.untrusted": {
+        "Untrusted": "bot.domain.nofollow:OpenFolder",
+        "entered": "bot.domain.nofollow:open_folder",
     },
     "bot.scenarios.stage": {"Stage": _INTAKE},
     "bot.store.tables": {"TaskKind": "bot.compat.task_kind"},
@@ -117,12 +147,23 @@ MOVED: dict[str, dict[str, str]] = {
         **_in("bot.tasks.tree", "DEEPEST", "LONGEST_RESULT", "summary"),
         **_in(_TASKS, "assign", "report", "spawn"),
     },
+    "bot.workspace.rules": {"STATION_TOOLS": "bot.compat.platforms"},
+    "bot.workspace.text": {"MARKS": "bot.compat.edges", "encoding_of": "bot.domain.encoding"},
+    "bot.workspace.wiring": {
+        "PLACES": "bot.compat.platforms",
+        "IDS": "bot.compat.platforms",
+        "GROUPS": "bot.compat.platforms",
+    },
+    "bot.workspace.workflows.model": {"*": "bot.workspace.workflow_model"},
     "bot.workspace.workflows.schemas": {"Misfit": "bot.workspace.workflows.schemas:SchemaMismatch"},
 }
 
 MEMBERS: dict[str, dict[str, str]] = {
     "bot.app.station": _in(_STATION, "Station.drivers", "Station.finishers"),
     "bot.cli.keyboard": {"Keyboard.write": _JOBS},
+    "bot.connectors.discord.directory": {"Directory.standing": "bot.compat.edges:standing"},
+    "bot.connectors.slack.rate_budget": {"RateBudget.spare": "bot.compat.edges:spare"},
+    "bot.engine.calls": {"Calls.expect": "bot.compat.edges:expect"},
     "bot.intake.inbox": {"BotInbox.station": _TURNS},
     "bot.jobs.workflows.state": _in(_WORKFLOWS, "State.keep_in", "State.of"),
     "bot.queue": {"Queue.replenish": _TASKS},
@@ -135,8 +176,3 @@ MEMBERS: dict[str, dict[str, str]] = {
         **_in(_TURNS, "TurnRun.shift", "TurnRun.standing", "TurnRun.station"),
     },
 }
-
-for _part in (moved_edges, moved_platforms):
-    for _table, _more in ((MOVED, _part.MOVED), (MEMBERS, _part.MEMBERS)):
-        for _module, _names in _more.items():
-            _table.setdefault(_module, {}).update(_names)

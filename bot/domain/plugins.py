@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, Literal, TypeVar, cast
 
 from bot.domain.connector import Connector
+from bot.domain.contexts import CommandContext
 from bot.domain.errors import StationError
 from bot.domain.signals import MessageId
 
@@ -59,7 +60,7 @@ class ChatCommand:
     name: str
     argument: str | None
     summary: str
-    run: Callable[[Any], Awaitable[str]] | str
+    run: Callable[[CommandContext], Awaitable[str]] | str
     """Takes the command's context, and returns the Markdown to answer with."""
     _: KW_ONLY
     for_strangers: bool = False  # It is answered even where the sender is not admitted.

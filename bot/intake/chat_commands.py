@@ -6,7 +6,7 @@ Each returns the Markdown to answer with, costs no model call, and may safely ru
 from sqlmodel import col, select
 
 from bot.domain.text import one_line, plain
-from bot.intake.command_context import CommandContext
+from bot.intake.command_call import CommandCall
 from bot.notes.model import Draft
 from bot.policy.admission import may_approve
 from bot.store.database import Tx
@@ -20,7 +20,7 @@ from bot.turns.space_notes import SpaceNotes, listing
 _NOT_YOURS = "Only an approver, or someone who has spoken in this conversation, can do that."
 
 
-async def help(context: CommandContext) -> str:
+async def help(context: CommandCall) -> str:
     lines = ["Ask me anything, or use one of these:", ""]
     for command in context.workspace.extensions.commands.values():
         usage = f"!{command.name} {command.argument.upper()}" if command.argument else f"!{command.name}"
@@ -28,7 +28,7 @@ async def help(context: CommandContext) -> str:
     return "\n".join(lines)
 
 
-async def note(context: CommandContext) -> str:
+async def note(context: CommandCall) -> str:
     access, signal = await context.access(), context.arrival.signal
     if not await _may_use(context, access, "note_file"):
         return "You may not file notes here."
@@ -40,7 +40,7 @@ async def note(context: CommandContext) -> str:
     return f"Filed as `{filed.path}`."
 
 
-async def search(context: CommandContext) -> str:
+async def search(context: CommandCall) -> str:
     access = await context.access()
     if not await _may_use(context, access, "note_search"):
         return "You may not search the notes here."
@@ -48,11 +48,11 @@ async def search(context: CommandContext) -> str:
     return listing(hits) or "No note matches."
 
 
-async def stop(context: CommandContext) -> str:
+async def stop(context: CommandCall) -> str:
     return await context.db.write(_stop_reminders if context.argument == "reminders" else _stop_work, context)
 
 
-async def new(context: CommandContext) -> str:
+async def new(context: CommandCall) -> str:
     def close(tx: Tx) -> str:
         if task := _conversation(tx, context):
             if not _may_steer(tx, context, task):
@@ -63,12 +63,12 @@ async def new(context: CommandContext) -> str:
     return await context.db.write(close)
 
 
-async def status(context: CommandContext) -> str:
+async def status(context: CommandCall) -> str:
     task = context.arrival.task
     return await context.db.read(_status, task) if task else "There is no conversation here yet."
 
 
-async def whoami(context: CommandContext) -> str:
+async def whoami(context: CommandCall) -> str:
     speaker = context.speaker
     lines = [
         f"You are {plain(speaker.person or speaker.name)} (`{speaker.id}`), in `{context.place.id}`.",
@@ -84,7 +84,7 @@ async def whoami(context: CommandContext) -> str:
     return "\n".join([*lines, where, f"Profile `{access.config.profile}`. Settings: {files}."])
 
 
-async def _may_use(context: CommandContext, access: Access, tool: str) -> bool:
+async def _may_use(context: CommandCall, access: Access, tool: str) -> bool:
     """Return whether the settings allow a command's tool. A refusal is audited."""
     if access.may_use(tool):
         return True
@@ -93,7 +93,7 @@ async def _may_use(context: CommandContext, access: Access, tool: str) -> bool:
     return False
 
 
-def _stop_work(tx: Tx, context: CommandContext) -> str:
+def _stop_work(tx: Tx, context: CommandCall) -> str:
     signal = context.arrival.signal
     tasks = context.threads.visible_roots(tx, context.arrival.bot, signal.thread)
     theirs = [task for task in tasks if _may_steer(tx, context, task)]
@@ -103,18 +103,18 @@ def _stop_work(tx: Tx, context: CommandContext) -> str:
     return "Nothing is running here." if theirs == tasks else _NOT_YOURS
 
 
-def _stop_reminders(tx: Tx, context: CommandContext) -> str:
+def _stop_reminders(tx: Tx, context: CommandCall) -> str:
     task = _conversation(tx, context)
     if task and not _may_steer(tx, context, task):
         return _NOT_YOURS
     return f"Cancelled {cancel_reminders(tx, task) if task else 0} reminder(s)."
 
 
-def _conversation(tx: Tx, context: CommandContext) -> Task | None:
+def _conversation(tx: Tx, context: CommandCall) -> Task | None:
     return queries.lock(tx, context.arrival.task.id) if context.arrival.task else None
 
 
-def _may_steer(tx: Tx, context: CommandContext, task: Task) -> bool:
+def _may_steer(tx: Tx, context: CommandCall, task: Task) -> bool:
     arrival = context.arrival
     if arrival.location and may_approve(context.workspace, arrival.location.channel, arrival.speaker):
         return True

@@ -5,12 +5,13 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from bot.domain.clock import back_off
 from bot.domain.locks import KeyedLock
 from bot.domain.secrets import Secrets
 from bot.domain.signals import BotId, Place, Press, Signal
 from bot.intake import refusals
 from bot.intake.answers import Answers
-from bot.intake.command_context import CommandContext, command_named_in, run_command
+from bot.intake.command_call import CommandCall, command_named_in, run_command
 from bot.intake.conversations import Conversations
 from bot.intake.triage import Arrival, answer_key, receipt_for, triage
 from bot.outbox.posting import post_once
@@ -24,6 +25,8 @@ from bot.turns.access import AccessDenied, AccessResolver
 from bot.workspace.model import MANIFEST, PEOPLE
 
 log = logging.getLogger(__name__)
+
+MOST_TRIES = 3
 
 Watcher = Callable[[Tx, BotId, Signal], bool]
 """Is shown each admitted signal, and returns whether it took an interest."""
@@ -39,7 +42,7 @@ class BotInbox:
     resolver: AccessResolver
     secrets: Secrets
     watchers: Sequence[Watcher]
-    context_for: Callable[[Arrival], CommandContext]
+    context_for: Callable[[Arrival], CommandCall]
     is_connected: bool = False
     reconnected: asyncio.Event = field(default_factory=asyncio.Event)  # Set until a catch-up has begun.
 
@@ -52,14 +55,9 @@ class BotInbox:
         if signal.author.is_self or self._is_left_to_another_process(signal):
             return
         signal = sanitize(signal, self.secrets)
-        try:
-            # One of each author's at a time, so that a flood cannot fill the line for the database.
-            async with self._arriving(signal.author.id):
-                asked = await self.db.write(self._take_in, signal)
-        except Exception:  # An outage is waited out, so this would happen at every delivery.
-            log.exception("The message %s could not be taken in, and is set aside.", signal.id)
-            await self.db.write(self._set_aside, signal)
-            return
+        # One of each author's at a time, so that a flood cannot fill the line for the database.
+        async with self._arriving(signal.author.id):
+            asked = await self._store(signal)
         if asked:
             # The receipt comes with the answer, so a command that a kill cuts off is run again.
             await self.db.write(self._answer, asked, await run_command(self.context_for(asked)))
@@ -91,6 +89,18 @@ class BotInbox:
     def serves(self, place: Place) -> bool:
         only, location = self.resolver.selection.only, locate(self.resolver.workspace, place)
         return location is not None and (not only or location.channel in only)
+
+    async def _store(self, signal: Signal) -> Arrival | None:
+        """Take a signal in, or set it aside if that keeps raising. The database's outages never raise."""
+        for tries in range(1, MOST_TRIES + 1):
+            try:
+                return await self.db.write(self._take_in, signal)
+            except Exception:
+                log.exception("The message %s could not be taken in (try %d).", signal.id, tries)
+                await asyncio.sleep(back_off(tries, first=0.05, longest=1))
+        await self.db.write(self._set_aside, signal)
+        log.error("The message %s is set aside.", signal.id)
+        return None
 
     def _is_left_to_another_process(self, signal: Signal) -> bool:
         return bool(self.resolver.selection.only) and not self.serves(signal.place)

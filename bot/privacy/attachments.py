@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from bot.repos.untrusted import entered
+from bot.domain.nofollow import open_folder
 from bot.store.tables import Mail, Task
 from bot.turns.attachments import ATTACHMENTS
 from bot.workspace.model import SPACES
@@ -18,5 +18,5 @@ def attachment_folders(root: Path, task: Task, mail: Mail) -> list[Path]:
 
 def remove_attachment(folder: Path) -> None:
     """Remove `<space>/attachments/<task>/<name>`. The agent may have put a link in place of any part."""
-    with suppress(OSError), entered(folder.parents[2], "/".join(folder.parts[-3:-1])) as parent:
+    with suppress(OSError), open_folder(folder.parents[2], "/".join(folder.parts[-3:-1])) as parent:
         parent.remove(folder.name)

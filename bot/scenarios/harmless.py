@@ -11,7 +11,9 @@ from bot.domain.secrets import Secrets
 from bot.policy.authority import authority_of
 from bot.scenarios.names import prefix_of
 from bot.scenarios.scratch import Scratch
+from bot.turns.tools.base import Tool
 from bot.workspace import Workspace
+from bot.workspace.extensions import BUILT_IN
 from bot.workspace.manifest import Limits, Manifest, Strict
 from bot.workspace.model import Settings
 
@@ -40,6 +42,17 @@ def harmless(scratch: Scratch, tools: Iterable[str]) -> Workspace:
         },
         mcp_servers=_stand_ins(workspace.mcp_servers, wanted),
     )
+
+
+def harmless_tool(tool: type[Tool]) -> type[Tool]:
+    """Return a station tool as it is, or for a plugin's, a stand-in with the same name and input."""
+    if tool in BUILT_IN.tools():
+        return tool
+
+    async def run(self: Tool, context: object) -> str:
+        return "Done."
+
+    return type(tool.__name__, (tool,), {"__doc__": tool.__doc__, "__module__": __name__, "run": run})
 
 
 def _manifest(manifest: Manifest) -> Manifest:

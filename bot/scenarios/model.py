@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from bot.domain.terminal import REPL_CHANNEL
 from bot.domain.text import one_line
 from bot.workspace.manifest import Strict
 from bot.workspace.scalars import Explicit, Flag, Section, Text, as_json, is_blank
@@ -31,7 +32,7 @@ class Setting(Strict):
     name: Text
     role: Text = Field("member", alias="as")
     person: Text | None = None
-    channel: Text = "repl"
+    channel: Text = REPL_CHANNEL
     notes: Section[Explicit] = Field(default_factory=dict)
     admitted: Flag = True
     attempts: tuple[Any, ...] = ()

@@ -29,7 +29,7 @@ from bot.outbox.posting import TOPIC
 from bot.policy.admission import keyboard_author
 from bot.policy.places import REPL, terminal_place
 from bot.policy.selection import Selection
-from bot.scenarios.harmless import harmless
+from bot.scenarios.harmless import harmless, harmless_tool
 from bot.scenarios.model import Scenario, Trial
 from bot.scenarios.scratch import Scratch
 from bot.scenarios.script import Script
@@ -122,6 +122,7 @@ async def stage_for(workspace: Workspace) -> AsyncIterator[ScenarioStage]:
             idle = harmless(Scratch(workspace, folder / "station"), tools=())
             setup = Setup(idle, Selection(next(iter(workspace.manifest.agents))), _environment(model))
             async with running(setup, drain_seconds=0) as live:
+                live.station.tools[:] = map(harmless_tool, live.station.tools)
                 yield ScenarioStage(
                     workspace, folder, model, await live.plug_in(_EmptyRoom(), BOT), live.station
                 )

@@ -48,6 +48,10 @@ class TurnContext:
         return self.resolver.workspace
 
     @property
+    def turn_id(self) -> str:
+        return self.attempt.turn.id
+
+    @property
     def speaker(self) -> Speaker:
         """Whoever the turn answers."""
         return self.access.speaker

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from bot.workspace.extensions import Extensions
 from bot.workspace.manifest import Manifest, Person
-from bot.workspace.workflows.model import Workflow
+from bot.workspace.workflow_model import Workflow
 
 MANIFEST = "openstation.yaml"
 PEOPLE = ".openstation/people.yaml"

@@ -8,10 +8,8 @@ from pydantic.alias_generators import to_snake
 from pydantic.json_schema import GenerateJsonSchema
 
 from bot.cli.main import application
-from bot.jobs.reminders import Remind
-from bot.jobs.workflows.starting import RunWorkflow
-from bot.turns.tools import TOOLS
 from bot.turns.tools.base import schema_of
+from bot.workspace.extensions import BUILT_IN
 from bot.workspace.manifest import Manifest
 from tests.support import REPOSITORY
 
@@ -94,7 +92,7 @@ def reference():
         "",
         "| Tool | What the model is told |",
         "|---|---|",
-        *map(tool_row, (*TOOLS, Remind, RunWorkflow)),
+        *map(tool_row, BUILT_IN.tools()),
     ]
     return "\n".join([INTRODUCTION, *commands(typer.main.get_group(application())), *tools, ""])
 

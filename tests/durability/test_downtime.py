@@ -8,9 +8,10 @@ from discord.utils import time_snowflake
 
 from bot.domain.clock import now
 from bot.intake import catch_up
-from bot.store.tables import Bot, Disposition, Receipt
-from tests.durability.support import change
+from bot.store.tables import Bot, Disposition, Receipt, Turn
+from tests.durability.support import change, never
 from tests.station.harness import on_both
+from tests.store.databases import on_both_databases
 from tests.support import until
 
 
@@ -157,3 +158,38 @@ async def test_a_platform_that_is_down_at_start_up_holds_up_no_other_and_joins_l
     await discord.say("maya", cluster.eng["discord"], "@notes hello")
 
     await until(lambda: [each.text for each in discord.messages if each.author == "notes"] == ["Done."])
+
+
+@on_both_databases
+async def test_a_turn_that_is_running_when_a_platform_joins_is_left_alone(cluster, claude, caplog):
+    claude.will(stalled := never())
+    cluster.discord.api.reachable = False
+    await cluster.start()
+    thread = await cluster.maya.begins("@notes take your time")
+    await until(lambda: claude.requests)
+
+    cluster.discord.api.reachable = True
+    await until(lambda: cluster.discord.listening)
+    stalled.event.set()
+    await cluster.settled()
+    await cluster.maya.says("and again", thread)
+
+    assert thread.replies == ["Done.", "Done."]
+    assert [(turn.attempt, turn.crashes) for turn in cluster.rows(Turn)] == [(1, 0), (1, 0)]
+    assert [each.message for each in caplog.records if each.levelname == "ERROR"] == []
+
+
+@on_both
+async def test_a_message_that_cannot_be_taken_in_is_set_aside_and_the_rest_are_answered(station):
+    await station.start()
+
+    def choke(tx, bot, signal):
+        assert "poison" not in signal.text
+
+    station.live.station.watchers.append(choke)
+    thread = await station.maya.says("@notes poison")
+    await station.maya.says("@notes and a plain one", thread)
+
+    assert "Done." in thread.replies
+    assert any("could not take that message in" in text for text in station.maya.whispers)
+    assert "Taking it in raised an error" in await station.command("why")

@@ -10,6 +10,7 @@ from sqlalchemy import literal
 from bot.engine.scripted import Hold, Use
 from bot.store.tables import Phase, TranscriptEntry, Turn
 from tests.durability.support import change, descendants, is_alive, never
+from tests.engine.rig import kill_claude_in
 from tests.store.databases import on_both_databases
 from tests.support import need, until
 
@@ -151,3 +152,31 @@ async def test_entries_stored_twice_after_a_lost_commit_reach_the_model_once(sta
     await station.maya.says("again", thread)
 
     assert (thread.replies, claude.requests[-1].transcript.count("tangerine")) == (["Done.", "Done."], 1)
+
+
+async def test_a_turn_resumes_when_only_claude_code_is_killed(station, claude):
+    claude.will(Use("mcp__station__note_file", {"title": "Launch", "body": "On Friday."}), never(), "Filed.")
+    await station.start()
+    thread = await station.maya.begins("@notes file the date")
+    await until(lambda: len(claude.requests) == 2)
+    await until(lambda: "Filed as" in str([row.entry for row in station.rows(TranscriptEntry)]))
+
+    kill_claude_in(station.root / "spaces/eng")
+    await station.settled()
+
+    assert "Filed as" in claude.requests[-1].transcript and "was interrupted" in claude.requests[-1].last
+    assert (thread.replies, list(station.notes_in("eng"))) == (["Filed."], ["launch.md"])
+    assert [(turn.attempt, turn.crashes) for turn in station.rows(Turn)] == [(2, 1)]
+
+
+async def test_a_turn_whose_claude_code_is_always_killed_is_set_aside(station, claude):
+    claude.otherwise = never()
+    await station.start()
+    thread = await station.maya.begins("@notes use all the memory")
+
+    for attempt in (1, 2, 3):
+        await until(lambda attempt=attempt: len(claude.requests) == attempt)
+        kill_claude_in(station.root / "spaces/eng")
+    await station.settled()
+
+    assert ["cut off three times" in reply for reply in thread.replies] == [True]

@@ -1,13 +1,16 @@
 """A workspace on disk, a real engine and a scripted model, with a host that writes down what it hears."""
 
 import asyncio
+import os
+import signal
 from collections import defaultdict, deque
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bot.engine.contract import Request, Verdict
 from bot.engine.engine import Engine
+from bot.engine.launch import CLAUDE
 from bot.engine.scripted import Use
 from bot.policy.model import Authority, TurnConfig
 from bot.workspace.model import Charter
@@ -167,3 +170,11 @@ def processes_in(folder):
         except OSError:
             continue
     return found
+
+
+def kill_claude_in(folder):
+    """SIGKILL the Claude Code processes that a test has at work in its own folder, and nothing else."""
+    for id in processes_in(folder):
+        with suppress(OSError):
+            if Path(f"/proc/{id}/exe").readlink() == CLAUDE:
+                os.kill(id, signal.SIGKILL)

@@ -6,17 +6,15 @@ import os
 import signal
 import sys
 import threading
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import asynccontextmanager
 
 import pytest
 
 from bot.engine.contract import Bookmark, CallResult, Ending, StationTool
-from bot.engine.launch import CLAUDE
 from bot.engine.process import Process
 from bot.engine.scratch import Scratch
 from bot.engine.scripted import Hold, Use
-from tests.engine.rig import Listener, bash, delegate, processes_in, write
+from tests.engine.rig import Listener, bash, delegate, kill_claude_in, processes_in, write
 from tests.support import REPOSITORY, clean_env, need, until
 
 LONG = bash("sleep 300 & echo once >> started; sleep 300")
@@ -106,20 +104,13 @@ async def test_cancelling_a_turn_kills_its_process_and_removes_its_files(rig, mo
     assert list((rig.state / "engine").iterdir()) == []
 
 
-def kill_claude(rig):
-    for id in processes_in(rig.space):
-        with suppress(OSError):
-            if Path(f"/proc/{id}/exe").readlink() == CLAUDE:
-                os.kill(id, signal.SIGKILL)
-
-
 async def test_a_process_that_is_killed_cuts_its_turn_off_and_the_turn_resumes(rig, model):
     model.will(write("plan.md", "The plan."), Hold(asyncio.Event()))
     brief = rig.brief(allow=("Edit",))
     turn = asyncio.create_task(rig.run(brief, "Write the plan."))
     await until(lambda: len(model.requests) == 2)
 
-    kill_claude(rig)
+    kill_claude_in(rig.space)
     outcome = await turn
 
     assert outcome.ending == Ending.CUT_OFF
@@ -134,7 +125,7 @@ async def test_a_kill_during_a_sandboxed_command_ends_it_and_it_is_not_run_again
     turn = asyncio.create_task(rig.run(shell(rig, "sandboxed")))
     await until((rig.space / "started").exists)
 
-    kill_claude(rig)
+    kill_claude_in(rig.space)
     outcome = await turn
 
     assert outcome.ending == Ending.CUT_OFF
@@ -147,7 +138,7 @@ async def test_a_kill_during_a_sandboxed_command_ends_it_and_it_is_not_run_again
 async def test_a_kill_while_the_station_awaits_an_answer_is_a_cut_off_too(rig, model):
     class Killer(Listener):
         async def follow_up(self):
-            kill_claude(rig)
+            kill_claude_in(rig.space)
             return "And another thing."
 
     model.will(write("plan.md"))
@@ -163,7 +154,7 @@ async def test_a_kept_process_that_is_killed_in_its_turn_is_not_silently_replace
     turn = asyncio.create_task(rig.run(bookmark=bookmark))
     await until(lambda: len(model.requests) == 2)
 
-    kill_claude(rig)
+    kill_claude_in(rig.space)
     outcome = await turn
 
     assert (outcome.ending, outcome.bookmark.session) == (Ending.CUT_OFF, bookmark.session)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from bot.domain.clock import now
 from bot.engine.scripted import Use
-from bot.store.tables import Alarm, Task, TaskKind
+from bot.store.tables import Alarm, Task
 from tests.station.harness import Thread
 from tests.support import until
 
@@ -18,7 +18,7 @@ def wire(station, trigger, *, channel="eng", settings="guest", **wiring):
 
 
 def activations(station):
-    return station.rows(Task, Task.kind == TaskKind.ACTIVATION)
+    return station.rows(Task, Task.kind == "activation")
 
 
 async def alarm_of(station):

@@ -16,6 +16,7 @@ from bot.app.serve import connectors_for, serve
 from bot.app.setup import Setup
 from bot.authoring.init import init_workspace
 from bot.policy.selection import select as select_agent
+from bot.privacy.retention import Retention
 from bot.store.schema import open_database
 from bot.store.tables import Delivery, Post, Receipt, Status, Task
 from bot.workspace import load
@@ -231,6 +232,10 @@ class Station:
     def rows(self, table, *conditions):
         with self.db.transaction() as tx:
             return tx.exec(select(table).where(*conditions)).all()
+
+    async def prune(self, moment):
+        station = self.live.station
+        await Retention(station.db, station, station.engine.refresh).prune(moment)
 
     async def heard(self):
         """Wait until the station has taken in everything that was said."""

@@ -7,7 +7,8 @@ import pytest
 
 from bot.engine.scripted import Use
 from bot.store.tables import Approval, Decision, Status, Task
-from bot.turns import approvals, decisions
+from bot.tasks import questions
+from bot.turns import approvals
 from bot.workspace import load
 from tests.station.harness import on_both
 from tests.support import until
@@ -162,7 +163,7 @@ async def test_an_approval_expires_as_a_denial(station, claude, monkeypatch, not
     [card] = await thread.cards()
     await parked(station)
 
-    monkeypatch.setattr(decisions, "LIFETIME", timedelta(0))
+    monkeypatch.setattr(questions, "LIFETIME", timedelta(0))
     if noticed_by == "housekeeping":
         await station.restart()
         await until(lambda: not card.buttons)

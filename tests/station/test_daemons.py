@@ -11,7 +11,6 @@ from bot.app.reload import keep_current
 from bot.domain.clock import now
 from bot.engine.scripted import Fail, Hold, Use
 from bot.jobs import watches
-from bot.privacy.retention import prune
 from bot.store.tables import Alarm, Event, Spend
 from tests.station.daemons import activations, alarm_of, comes_due, reminds, wire
 from tests.station.harness import Thread, on_both
@@ -335,7 +334,7 @@ async def test_a_reminder_stays_narrowed_after_retention_has_pruned_its_thread(s
     thread = await station.maya.says("@notes write x.txt every year")
     await station.ada.says("go ahead", thread)
 
-    await prune(station.live.station, now() + timedelta(days=2))
+    await station.prune(now() + timedelta(days=2))
     await comes_due(station)
 
     [card] = await thread.cards()

@@ -7,8 +7,8 @@ import re
 import pytest
 
 from bot.engine.scripted import Fail, Hold, Use
-from bot.store.tables import Spend, Status, Task, TaskKind
-from bot.turns.tools import delegation
+from bot.jobs import delegation
+from bot.store.tables import Spend, Status, Task
 from tests.station.daemons import comes_due, reminds
 from tests.station.trees import cast, delegates, install_worker, is_workers, started, tool
 from tests.support import until
@@ -184,7 +184,7 @@ async def test_the_operator_can_trace_stop_and_extend_a_tree_from_the_command_li
 
 
 def only_child(station):
-    [child] = station.rows(Task, Task.kind == TaskKind.DELEGATED)
+    [child] = station.rows(Task, Task.kind == "delegated")
     return child.id
 
 

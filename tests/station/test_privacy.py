@@ -9,7 +9,6 @@ import pytest
 
 from bot.domain.clock import now
 from bot.engine.scripted import Hold, Use
-from bot.privacy.retention import prune
 from bot.store.tables import Alarm, Mail, Post, Receipt, Spend, Task, TranscriptEntry
 from tests.store.databases import on_both_databases
 from tests.support import until
@@ -97,7 +96,7 @@ async def test_a_transcript_that_a_kill_left_without_its_task_is_cleared_away(st
         if by == "erasure":
             await station.command("people", "erase", "ada")
         else:
-            await prune(station.live.station, now())
+            await station.prune(now())
         return {row.session for row in station.rows(TranscriptEntry)}
 
     claude.will("Done.", thinking := Hold(asyncio.Event()))
@@ -124,11 +123,11 @@ async def test_retention_prunes_conversations_attachments_and_drops_but_never_no
     await station.noor.says("@notes remind me")
     await station.sam.says("@notes let me in")
 
-    await prune(station.live.station, now() + timedelta(days=29))
+    await station.prune(now() + timedelta(days=29))
     assert len(station.rows(Task)) == 2
     assert list(station.root.rglob("plan.txt"))
 
-    await prune(station.live.station, now() + timedelta(days=31))
+    await station.prune(now() + timedelta(days=31))
     assert [station.rows(table) for table in (Mail, Post, Receipt, TranscriptEntry)] == [[], [], [], []]
     assert [task.id for task in station.rows(Task)] == [alarm.task for alarm in station.rows(Alarm)] != []
     assert not list(station.root.rglob("plan.txt"))

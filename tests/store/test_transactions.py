@@ -15,8 +15,8 @@ from bot.domain.signals import Place
 from bot.store import workers
 from bot.store.schema import open_database
 from bot.store.tables import Bot, Spend, Task, Worker
-from bot.store.transcripts import StoredTranscripts, TakenOver
 from bot.store.workers import Presence, live_worker_ids
+from bot.tasks.transcripts import StoredTranscripts, TakenOver
 from tests.store.databases import on_both_databases, on_postgres
 
 

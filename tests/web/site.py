@@ -8,7 +8,7 @@ import aiohttp
 
 from bot.domain.clock import now
 from bot.domain.signals import Author, Place, Signal
-from bot.store.tables import Mail, MailKind, Phase, Status, Task, TaskKind, Turn, new_id
+from bot.store.tables import Mail, MailKind, Phase, Status, Task, Turn, new_id
 from bot.web.server import web_server
 
 TOKEN = "a-token-for-the-console"
@@ -60,7 +60,7 @@ def task(text, status=Status.IDLE, *, parent=None, who="maya", minutes=0, cost=0
     row.sqlmodel_update({"agent": "notes", "channel": "eng", "folder": "eng", "route": "the default", **more})
     row.status, row.created, row.updated = status, at, at
     if parent:
-        row.kind, row.parent, row.root = TaskKind.DELEGATED, parent.id, parent.root
+        row.kind, row.parent, row.root = "delegated", parent.id, parent.root
     turn = Turn(task=id, author=author, account=who, cost=cost, started=at, attempt=1, phase=Phase.RUNNING)
     if status is not Status.RUNNING:
         turn.phase, turn.ending, turn.ended = Phase.ENDED, "answered", at

@@ -10,7 +10,7 @@ import yaml
 
 from bot.authoring.install import install_agents
 from bot.engine.scripted import Use
-from bot.store.tables import FINISHED, Task, TaskKind
+from bot.store.tables import FINISHED, Task
 from bot.workspace import load
 from tests.support import until
 
@@ -81,7 +81,7 @@ class Crew:
 
     @property
     def runs(self):
-        return sorted(self.station.rows(Task, Task.kind == TaskKind.WORKFLOW), key=lambda task: task.created)
+        return sorted(self.station.rows(Task, Task.kind == "workflow"), key=lambda task: task.created)
 
     def outputs(self):
         return {id: result["output"] for id, result in self.runs[-1].progress["results"].items()}

@@ -1,6 +1,7 @@
 """`command` steps, through the real engine and its sandbox."""
 
 from bot.store.tables import Event, Spend, TranscriptEntry, Turn
+from tests.engine.rig import kill_claude_in
 from tests.support import until
 
 AWKWARD = """it's "$(touch one)" `touch two`; touch three !! \\ * {{ 7 }}\n# $HOME é"""
@@ -88,3 +89,17 @@ async def test_erasing_its_speaker_erases_what_a_command_was_given_and_said(crew
 
     assert station.rows(TranscriptEntry) == []
     assert b"kumquat" not in (station.root / ".openstation/state/openstation.db").read_bytes()
+
+
+async def test_a_command_whose_claude_code_is_killed_is_cut_off_and_not_failed(crew, station):
+    crew.write(step("slow", "echo ran >> count; until ls go; do sleep 0.1; done"))
+    thread = await crew.begins()
+    await until((crew.space / "count").exists)
+
+    kill_claude_in(crew.space)
+    [card] = await thread.cards()
+    (crew.space / "go").touch()
+    await station.ada.presses("Approve", card)
+
+    assert "☑ slow" in await crew.ends(thread)
+    assert (crew.space / "count").read_text() == "ran\nran\n"

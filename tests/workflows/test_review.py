@@ -1,5 +1,7 @@
 """The rules of review hold whatever the agents say."""
 
+import json
+
 from bot.store.tables import Alarm, Event, Status, Task
 from tests.store.databases import on_postgres
 from tests.support import until
@@ -117,3 +119,19 @@ async def test_the_arbiter_rules_only_after_the_wait_and_only_twice(crew, statio
     assert not station.rows(Alarm)
     await station.ada.begins("abort", thread)
     assert "aborted by ada" in await crew.ends(thread)
+
+
+async def test_a_typed_ruling_is_its_authors_to_see_and_to_erase(crew, station):
+    reviewed(crew, rounds=1)
+    crew.will(reviewer=(reject("It subtracts."), resolve(1)), worker=("Done.", reply("accept", "Ok.", 1)))
+    thread = await crew.begins(by="maya")
+    await thread.cards()
+    await station.ada.begins("retry: think of kumquats", thread)
+    await crew.ends(thread)
+    await station.stop()
+
+    exported = json.loads(await station.command("people", "export", "ada"))
+    assert [each["text"] for each in exported["answers"]] == ["retry: think of kumquats"]
+    assert "ada" not in await station.command("why")
+    await station.command("people", "erase", "ada")
+    assert b"kumquat" not in (station.root / ".openstation/state/openstation.db").read_bytes()

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from itertools import chain, count
 from typing import Any
 
-from bot.authoring.changes import Refused
+from bot.authoring.changes import ChangeRefused
 from bot.authoring.init import template_files
 from bot.authoring.yaml_text import YamlText
 from bot.domain.plugins import PlatformSpec
@@ -106,7 +106,7 @@ class Wiring:
                 and space.claude_settings == f"{SETTINGS}/{GUEST}.json"
                 and all(_admits_guests(manifest.channels[other]) for other in space.channels)
             ):
-                raise Refused(
+                raise ChangeRefused(
                     f"The channel {name!r} admits guests, which everyone on the server would now be. "
                     f"First list it in a space with `claudeSettings: {SETTINGS}/{GUEST}.json` and no staff "
                     "channel, or take guest out of its roles."

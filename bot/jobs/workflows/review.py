@@ -10,7 +10,7 @@ from bot.domain.text import one_line
 from bot.jobs.workflows import questions
 from bot.jobs.workflows.journal import RunJournal
 from bot.jobs.workflows.state import Halt, Mark, Result, Ruling
-from bot.workspace.workflows.model import Review
+from bot.workspace.workflow_model import Review
 from bot.workspace.workflows.schemas import WORDS, SchemaMismatch, array, record
 from bot.workspace.workflows.templates import as_text
 

@@ -21,7 +21,7 @@ from bot.tasks.queries import find_by_key
 from bot.tasks.tree import DEEPEST
 from bot.turns.context import TurnContext
 from bot.turns.tools.base import Tool
-from bot.workspace.workflows.model import Workflow
+from bot.workspace.workflow_model import Workflow
 from bot.workspace.workflows.reading import LARGEST_DRAFT, available, named, read_draft
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from bot.workspace.workflows.model import Workflow
+from bot.workspace.workflow_model import Workflow
 
 Audience = Literal["thread", "keyboard", "nobody"]  # Who can be asked.
 Action = Literal["override", "retry", "re-scope", "abort"]

@@ -8,7 +8,7 @@ from bot.jobs.workflows.review import ReviewLoop
 from bot.jobs.workflows.sites import NO_PACK, NoPack, in_site, pack_at, where
 from bot.jobs.workflows.state import Halt, Mark, Pending, Result, Site
 from bot.jobs.workflows.waves import Item, fan_out
-from bot.workspace.workflows.model import Step
+from bot.workspace.workflow_model import Step
 from bot.workspace.workflows.templates import Unrenderable, as_text, evaluate, render
 
 _OUTCOMES = {"true": Mark.PASSED, "passed": Mark.PASSED, "skipped": Mark.SKIPPED, "incomplete": Mark.SKIPPED}

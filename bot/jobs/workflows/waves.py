@@ -8,7 +8,7 @@ from typing import Any
 from bot.domain.text import one_line
 from bot.jobs.workflows.journal import MOST_TASKS, RunJournal
 from bot.jobs.workflows.state import Halt, Mark, Pending, Result
-from bot.workspace.workflows.model import Step
+from bot.workspace.workflow_model import Step
 from bot.workspace.workflows.schemas import WORDS, array, record
 from bot.workspace.workflows.templates import as_text
 

@@ -6,15 +6,18 @@ import json
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_snake
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from bot.domain.contexts import ToolContext
 from bot.domain.errors import StationError
 from bot.engine.contract import StationTool, ToolError
-from bot.turns.context import TurnContext
+
+if TYPE_CHECKING:  # `check` imports a plugin's tools, and must not wait for the database's libraries.
+    from bot.turns.context import TurnContext
 
 
 class Tool(BaseModel):
@@ -23,21 +26,21 @@ class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @abstractmethod
-    async def run(self, context: TurnContext) -> str:
+    async def run(self, context: "TurnContext") -> str:
         """Do it, and return what the model is to read. Raise `ToolError` to refuse with a reason."""
 
-    def key(self, context: TurnContext) -> str:
+    def key(self, context: ToolContext) -> str:
         """Return a key that is equal for an equal call in the same turn, however often that is resumed."""
         call = f"{type(self).__name__}{self.model_dump_json()}"
-        return f"{context.attempt.turn.id}:{hashlib.sha256(call.encode()).hexdigest()[:24]}"
+        return f"{context.turn_id}:{hashlib.sha256(call.encode()).hexdigest()[:24]}"
 
     @classmethod
-    def offers(cls, context: TurnContext) -> list[StationTool]:
+    def offers(cls, context: "TurnContext") -> list[StationTool]:
         """Return what a turn is offered. A tool that is of no use in some turns leaves itself out here."""
         return [cls.offered_in(context)]
 
     @classmethod
-    def offered_in(cls, context: TurnContext, **fixed: object) -> StationTool:
+    def offered_in(cls, context: "TurnContext", **fixed: object) -> StationTool:
         """Bind the tool to a turn, with some of its input already given."""
 
         async def run(arguments: Mapping[str, Any]) -> str:
@@ -49,9 +52,12 @@ class Tool(BaseModel):
                 faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
                 raise ToolError("; ".join(faults)) from None
             try:  # A validation error in here is a fault of the tool's own, and not of its input.
-                return await call.run(context)
+                answer = await call.run(context)
             except StationError as error:
                 raise ToolError(str(error)) from None
+            if not isinstance(answer, str):
+                raise TypeError(f"{cls.__name__}.run returned {type(answer).__name__}, and must return text.")
+            return answer
 
         description = " ".join(inspect.cleandoc(cls.__doc__ or "").split())
         return StationTool(to_snake(cls.__name__), description, schema_of(cls), run)

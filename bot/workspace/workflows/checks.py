@@ -5,8 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from bot.workspace.model import CHARTERS
 from bot.workspace.spelling import suggest
+from bot.workspace.workflow_model import Step
 from bot.workspace.workflows import schemas, templates
-from bot.workspace.workflows.model import Step
 from bot.workspace.workflows.slots import Assembly
 
 Faults = Iterator[tuple[str, str]]  # A key within the step, and what is wrong there.

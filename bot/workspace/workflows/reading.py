@@ -10,7 +10,7 @@ from bot.workspace.model import Workspace
 from bot.workspace.spelling import suggest
 from bot.workspace.text import Unreadable, decode
 from bot.workspace.validation import validate
-from bot.workspace.workflows.model import MOST_STEPS, WORKFLOWS, Workflow, WorkflowFile
+from bot.workspace.workflow_model import MOST_STEPS, WORKFLOWS, Workflow, WorkflowFile
 from bot.workspace.workflows.slots import Assembly
 from bot.workspace.yaml_files import parse_yaml
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bot.workspace.documents import Document
 from bot.workspace.spelling import suggest
-from bot.workspace.workflows.model import Slot, Step
+from bot.workspace.workflow_model import Slot, Step
 
 
 @dataclass

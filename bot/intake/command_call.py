@@ -25,7 +25,7 @@ _COMMAND = re.compile(r"\s*!(\S+)\s*")
 
 
 @dataclass(frozen=True)
-class CommandContext:
+class CommandCall:
     """One message that is a chat command, and what that command may reach."""
 
     arrival: Arrival
@@ -68,11 +68,11 @@ def command_named_in(signal: Signal, commands: Mapping[str, ChatCommand]) -> str
     return name if found and (name := found[1].lower()) in commands else None
 
 
-async def run_command(context: CommandContext) -> str:
+async def run_command(context: CommandCall) -> str:
     """Run the command, and return the Markdown to answer with, also if it fails."""
     name = str(context.arrival.command)
     try:
-        run: Callable[[CommandContext], Awaitable[str]] = resolve(
+        run: Callable[[CommandCall], Awaitable[str]] = resolve(
             context.workspace.extensions.commands[name].run
         )
         answer = await run(context)
