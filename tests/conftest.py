@@ -29,6 +29,16 @@ def no_spares(monkeypatch):
     monkeypatch.setattr(pool, "LULL_SECONDS", 3600)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever starts Claude Code or PostgreSQL is slow, but for the quick tier's few `smoke` tests."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        is_slow = {"claude", "model"} & set(item.fixturenames) or "postgres" in map(str, parameters)
+        if is_slow and not item.get_closest_marker("smoke"):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     """As `serve` does. Searching every imported module for garbage would be a tenth of the run."""
     gc.freeze()

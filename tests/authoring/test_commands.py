@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support import openstation
 from tests.workspace.folder import MANIFEST
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_workspace_is_made_and_an_agent_comes_and_goes(tmp_path):

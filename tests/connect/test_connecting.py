@@ -16,6 +16,8 @@ from tests.standins.discord import DiscordStandIn, payloads
 from tests.station.harness import Station, on_both
 from tests.support import REPOSITORY, until
 
+pytestmark = pytest.mark.slow
+
 on_discord = pytest.mark.parametrize("platform", ["discord"])
 
 

@@ -3,8 +3,12 @@ import os
 import pty
 from contextlib import suppress
 
+import pytest
+
 from bot.workspace import read_environment
 from tests.support import OPENSTATION, clean_env, until
+
+pytestmark = pytest.mark.slow
 
 
 class Terminal:

@@ -28,6 +28,8 @@ from tests.durability.support import forget_database, never
 from tests.store.databases import on_both_databases, postgres
 from tests.support import openstation, until
 
+pytestmark = pytest.mark.slow
+
 URL = "OPENSTATION_DATABASE_URL"
 
 

@@ -9,6 +9,7 @@ from tests.durability.support import change
 from tests.fixtures.state import HERE, thaw
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("state", sorted(HERE.glob("state-*")), ids=lambda folder: folder.name)
 async def test_the_state_that_a_release_left_is_opened_and_finished(station, claude, state):
     threads = thaw(station, state)

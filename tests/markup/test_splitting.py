@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from bot.connectors.markup import discord, slack
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.parametrize("platform", [slack, discord], ids=["slack", "discord"])
 
 PINGS = {

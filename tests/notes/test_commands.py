@@ -11,6 +11,8 @@ from bot.authoring.init import init_workspace
 from bot.cli.main import application
 from tests.support import OPENSTATION, REPOSITORY, clean_env, openstation
 
+pytestmark = pytest.mark.slow
+
 MANIFEST = """
 agents: {notes: {default: true}}
 spaces:

@@ -10,6 +10,8 @@ import pytest
 from tests.notes.support import Record
 from tests.support import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 WRITER = """
 import sys
 from pathlib import Path

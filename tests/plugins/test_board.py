@@ -23,6 +23,8 @@ from tests.plugins.site import MANUAL
 from tests.support import clean_env, need, openstation, until
 from tests.workspace.folder import AGENTS, MANIFEST
 
+pytestmark = pytest.mark.slow
+
 
 def say(board, **line):
     with board.open("a") as file:

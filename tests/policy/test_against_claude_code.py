@@ -10,6 +10,8 @@ from bot.engine.scripted import ScriptedModel, Use
 from bot.policy.authority import allows_by_name, authority_of, combine, gated
 from bot.workspace.model import Settings
 
+pytestmark = pytest.mark.slow
+
 NOTE_TOOLS = ["note_file", "note_search", "note_update"]
 
 

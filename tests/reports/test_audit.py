@@ -8,6 +8,8 @@ from bot.engine.scripted import Use
 from tests.reports.recording import command, record
 from tests.support import openstation
 
+pytestmark = pytest.mark.slow
+
 NOTE_FILE = "mcp__station__note_file"
 
 

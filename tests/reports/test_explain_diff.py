@@ -10,6 +10,8 @@ from bot.workspace import load
 from tests.policy.company import company
 from tests.support import need, openstation
 
+pytestmark = pytest.mark.slow
+
 MANIFEST, PEOPLE, GUEST = "openstation.yaml", ".openstation/people.yaml", ".claude/settings/guest.json"
 GATE = ".claude/gates/no-fetch.json"
 GUARD = {"PreToolUse": [{"matcher": "Read", "hooks": [{"type": "command", "command": "guard"}]}]}

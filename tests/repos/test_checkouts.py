@@ -9,6 +9,8 @@ from bot.domain.errors import StationError
 from bot.repos import Checkout, latest_checkout
 from tests.standins.github.hosting import commit, git
 
+pytestmark = pytest.mark.slow
+
 
 async def test_commits_reach_the_tasks_own_branch_loose_or_packed(checkout, remote, tree, origin, github):
     assert git(tree, "status", "--short", "--branch") == "## openstation/task1"

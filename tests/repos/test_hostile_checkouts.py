@@ -11,6 +11,8 @@ from bot.domain.errors import StationError
 from bot.repos import commits
 from tests.standins.github.hosting import commit, git
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def elsewhere(root):

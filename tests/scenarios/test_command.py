@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from bot.authoring.init import init_workspace
 from tests.support import openstation
+
+pytestmark = pytest.mark.slow
 
 SHIPPED, MEMBER = ".openstation/tests/basics.yaml", ".claude/settings/member.json"
 

@@ -7,6 +7,8 @@ from bot.workspace import load
 from tests.scenarios.company import failures
 from tests.support import need
 
+pytestmark = pytest.mark.slow
+
 ADMIN = ".claude/settings/admin.json"
 
 

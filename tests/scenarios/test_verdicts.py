@@ -1,4 +1,8 @@
+import pytest
+
 from tests.scenarios.company import failures
+
+pytestmark = pytest.mark.slow
 
 MANIFEST, MEMBER, GUEST = "openstation.yaml", ".claude/settings/member.json", ".claude/settings/guest.json"
 

@@ -3,7 +3,11 @@
 import subprocess
 import sysconfig
 
+import pytest
+
 from tests.support import clean_env, need
+
+pytestmark = pytest.mark.slow
 
 INSTALL_AND_PRESS_TAB = """
 openstation --install-completion >&2 && source ~/.bashrc

@@ -2,10 +2,14 @@
 
 import re
 
+import pytest
+
 from bot.engine.scripted import Use
 from bot.store.tables import Alarm, Receipt, Task
 from tests.station.daemons import comes_due, reminds, wire
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 async def test_an_issue_is_one_conversation_and_every_comment_is_answered_once(station, tracker):
