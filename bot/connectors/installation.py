@@ -40,4 +40,4 @@ class Installer(Protocol):
     async def inspect(self, environ: Mapping[str, str]) -> Installation: ...
 
     async def handle_of(self, environ: Mapping[str, str], id: str) -> str:
-        """A person's user name. Raises `StationError` for someone who is not fit to be an admin."""
+        """Return a person's user name. Raises `StationError` for someone who is not fit to be an admin."""

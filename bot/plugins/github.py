@@ -21,7 +21,10 @@ async def _examine(context: PlatformContext) -> list[Finding]:
 
 
 def _read_link(url: str) -> Permalink | None:
-    """One comment is on several tabs, each with its own spelling of the link."""
+    """Parse a link to GitHub into a form that compares, or return None.
+
+    One comment is on several tabs, each with its own spelling of the link.
+    """
     if not (found := re.search(_LINK, url.lower())):
         return None
     comment = re.sub(r"^(discussion_|issue-[0-9]+$)", "", found[3] or "")

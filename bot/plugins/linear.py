@@ -21,7 +21,10 @@ async def _examine(context: PlatformContext) -> list[Finding]:
 
 
 def _read_link(url: str) -> Permalink | None:
-    """An issue's title is in its link and may change, so only its key and the comment count."""
+    """Parse a link to Linear into a form that compares, or return None.
+
+    An issue's title is in its link and may change, so only its key and the comment count.
+    """
     found = re.search(_LINK, url.lower())
     return Permalink(stem=found[1], anchor=found[2] or "") if found else None
 

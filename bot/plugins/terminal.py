@@ -7,7 +7,10 @@ from bot.policy.places import REPL
 
 
 def _connect(context: PlatformContext) -> Connector:
-    """The terminal's connector needs a screen and a speaker, which only the command that opens it has."""
+    """Refuse to make a connector, by raising `StationError`.
+
+    The terminal's connector needs a screen and a speaker, which only the command that opens it has.
+    """
     raise StationError("The terminal cannot be served. Run `openstation dev`.")
 
 

@@ -95,10 +95,11 @@ class Client(discord.Client):
             await asyncio.wait([waiting])
 
     def handle_on(self, posted: Posted) -> discord.PartialMessage:
+        """Return an object through which to act on a message, without fetching the message."""
         return self.get_partial_messageable(posted.channel).get_partial_message(posted.message)
 
     def seen(self, posted: Posted) -> discord.Message | None:
-        """A message that came over the gateway lately."""
+        """Return a message from the cache, if it came over the gateway lately."""
         return discord.utils.get(
             reversed(self.cached_messages), id=posted.message, channel__id=posted.channel
         )

@@ -54,6 +54,7 @@ class Directory:
         self._dms: Recent[int, int] = Recent()
 
     def known(self, channel: int) -> Channel | None:
+        """Return a channel from the caches, without asking Discord."""
         return self._client.get_channel(channel) or self._channels.get(channel)
 
     def remember(self, channel: Channel) -> None:

@@ -36,7 +36,10 @@ class DiscordRefusal(Undeliverable):
 
 @contextmanager
 def attempt(action: str, *needs: str) -> Iterator[None]:
-    """Raise only `DeliveryError` from requests that try to `action`, which takes the permissions `needs`."""
+    """Turn the failures of the block's requests to Discord into `DeliveryError`.
+
+    The requests try to `action`, which takes the permissions `needs`.
+    """
     try:
         yield
     except discord.RateLimited as error:

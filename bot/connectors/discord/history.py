@@ -72,7 +72,10 @@ class History:
         return None
 
     async def _channels_with_news(self, gap: Gap) -> AsyncIterator[int]:
-        """The served channels, threads and DMs that may have news. A channel comes before its threads."""
+        """Yield the served channels, threads and DMs that may have news.
+
+        A channel comes before its threads.
+        """
         for server in await self._directory.servers():
             with _if_readable():
                 # Asked afresh: the gateway's cache may date from before the gap.

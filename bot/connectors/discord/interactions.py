@@ -75,7 +75,10 @@ class Interactions:
         self._command_names = {command.name for command in commands or BUILT_IN.commands.values()}
 
     async def answer(self, interaction: discord.Interaction) -> None:
-        """Pass over what is not ours: other code may share the application."""
+        """Answer a press of an approval button, or one of our slash commands.
+
+        Pass over what is not ours: other code may share the application.
+        """
         data: Mapping[str, Any] = interaction.data or {}
         is_command = interaction.type is discord.InteractionType.application_command and data["type"] == 1
         if button := BUTTON_ID.fullmatch(data.get("custom_id", "")):
@@ -132,7 +135,10 @@ class Interactions:
             log.warning("%s", error)
 
     async def _fill_in(self, interaction: discord.Interaction, text: str) -> None:
-        """The library's `edit_original_response` cannot turn link previews off."""
+        """Put text into an interaction's original response, by a request of our own.
+
+        The library's `edit_original_response` cannot turn link previews off.
+        """
         path = "/webhooks/{webhook_id}/{webhook_token}/messages/@original"
         route = Route("PATCH", path, webhook_id=interaction.application_id, webhook_token=interaction.token)
         body = {

@@ -56,7 +56,7 @@ class Layout:
         return message.content == self.content and [file.size for file in message.attachments] == sizes
 
     def could_grow_from(self, message: discord.Message) -> bool:
-        """Whether the message looks like a draft of this text."""
+        """Return whether the message looks like a draft of this text."""
         if self.filename or self.approval or message.attachments or message.components:
             return False
         last_line = message.content.rpartition("\n")[2]
@@ -105,7 +105,7 @@ def _card(card: Card) -> Layout:
 
 
 def _line(text: str, limit: int) -> str:
-    """One inert line, of at most `limit` characters."""
+    """Return text as one inert line, of at most `limit` characters."""
     text = " ".join(text.split())[: limit + 1]
     shown = escape(text)
     while utf16_length(shown) > limit:

@@ -18,7 +18,7 @@ SPOKEN = {
 
 
 def replied_to(message: discord.Message) -> discord.Message | None:
-    """What a reply quotes, if that still exists and is in the same channel."""
+    """Return what a reply quotes, if that still exists and is in the same channel."""
     reference = message.reference
     if message.type is discord.MessageType.reply and reference and reference.channel_id == message.channel.id:
         return reference.resolved if isinstance(reference.resolved, discord.Message) else None
@@ -101,7 +101,10 @@ class Reader:
         return [await self._directory.server(server) for server in ids]
 
     def _own_ids(self, servers: list[discord.Guild]) -> set[int]:
-        """The bot's id and those of its managed roles, which autocomplete offers under the same name."""
+        """Return the bot's id and those of its managed roles.
+
+        Autocomplete offers those under the same name.
+        """
         own_id = self._client.own_id
         roles = (role for server in servers for role in server.roles)
         return {own_id, *(role.id for role in roles if role.tags and role.tags.bot_id == own_id)}

@@ -48,7 +48,7 @@ def _in_components(components: Iterable[object]) -> Iterator[str]:
 
 
 def mentioned(text: str) -> set[int]:
-    """The people and roles that a text mentions."""
+    """Return the people and roles that a text mentions."""
     return {int(token["id"]) for token in TOKEN.finditer(text) if token["id"] and token["sigil"] != "#"}
 
 

@@ -31,7 +31,10 @@ class GitHubConnector(Tracker):
     delivery_header = "X-GitHub-Delivery"
 
     def __init__(self, config: GitHub, environ: Mapping[str, str], repos: Collection[str] = ("*",)) -> None:
-        """`repos` are where to catch up. `*` is every repository that the bot's account belongs to."""
+        """Set up the connector.
+
+        `repos` are where to catch up. `*` is every repository that the bot's account belongs to.
+        """
         super().__init__(environ)
         self._config = config
         self._repos = repos

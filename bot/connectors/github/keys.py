@@ -6,6 +6,7 @@ _MARK = re.compile(r"\A<!-- openstation:([\w-]+) -->\s*")
 
 
 def marked(key: str, text: str) -> str:
+    """Return a comment's text with its key in front, in a hidden HTML comment."""
     return f"<!-- openstation:{key} -->\n\n{text}"
 
 
@@ -14,4 +15,5 @@ def key_of(body: str) -> str | None:
 
 
 def unmarked(body: str) -> str:
+    """Return a comment's body without the hidden mark that holds its key."""
     return _MARK.sub("", body)

@@ -22,7 +22,7 @@ class Repository:
     token: str = field(repr=False)
 
     async def open_pull_request(self, branch: str, base: str | None, title: str, body: str) -> str:
-        """Returns its address. A branch that has one open keeps that one."""
+        """Open a pull request, and return its address. A branch that has one open keeps that one."""
         if url := await self._pull_request_of(branch):
             return url
         try:

@@ -56,7 +56,7 @@ class Deliveries:
         return self.history.signals.author(None, {"id": actor["id"], "name": name, "type": actor["type"]})
 
     async def _request(self, payload: Json, author: Author) -> Signal | None:
-        """A new issue that mentions the bot, or an assignment to it."""
+        """Return the signal for a new issue that mentions the bot, or for an assignment to it."""
         signals = self.history.signals
         issue: Json = {"description": None, **payload["data"]}
         opening, is_new = signals.opening(issue, author), payload["action"] == "create"

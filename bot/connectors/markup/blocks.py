@@ -19,7 +19,10 @@ _INFO = re.compile(r"(?:([A-Za-z0-9_+#.-]{1,30})(?:\s+|$))?(.*)")
 
 
 def read(markdown: str) -> list[Line]:
-    """The lines to show. An answer that is all markup, such as `#`, is shown as it was written."""
+    """Parse Markdown into the lines to show.
+
+    An answer that is all markup, such as `#`, is shown as it was written.
+    """
     source = clean(markdown).removeprefix("\ufeff")
     lines = _Reader(source).read()
     if all(line.blank for line in lines):
@@ -34,7 +37,10 @@ class _List:
     marker: str = ""
 
     def advance(self, written: str) -> None:
-        """Numbers stay as they were written, unless they only repeat the first."""
+        """Move to the next item, and set its marker.
+
+        Numbers stay as they were written, unless they only repeat the first.
+        """
         if written:
             self.marker = f"{self.start + self.items if int(written) == self.start else written}."
         else:
@@ -105,7 +111,10 @@ class _Reader:
             self._add([Line()])
 
     def _keep_gap(self, token: Token) -> None:
-        """Blocks are as far apart as the writer put them, which later text cannot change."""
+        """Add a blank line before a block if the source has one there.
+
+        Blocks are as far apart as the writer put them, which later text cannot change.
+        """
         if not (token.map and self.lines) or self.lines[-1].blank:
             return
         above = self.source[token.map[0] - 1]

@@ -28,17 +28,17 @@ _UNFIT_LABEL = re.compile(r"[\\*~`|\[\]<@\u2600-\u27bf\ufe0f\U0001f000-\U0001faf
 
 
 def split(markdown: str) -> list[str]:
-    """The messages that say this, in order; none if it is blank."""
+    """Render Markdown as Discord messages, in order. There are none if it is blank."""
     return Splitter(_LIMIT, utf16_length, _line, lambda fence: f"```{fence.language}").split(read(markdown))
 
 
 def escape(text: str) -> str:
-    """Plain text, to be shown as it is."""
+    """Escape plain text, so that Discord shows it as it is."""
     return "\n".join(_line(Line(tuple(autolinked(line)))) for line in clean(text).split("\n"))
 
 
 def literal(text: str) -> str:
-    """A code block that hides nothing of the text, however long that makes it."""
+    """Return a code block that hides nothing of the text, however long that makes it."""
     return f"```\n{_without_mentions(without_fences(reveal(text))) or ' '}\n```"
 
 
@@ -64,7 +64,10 @@ def _span(span: Span) -> str:
 
 
 def _link(span: Span) -> str:
-    """Angle brackets keep Discord from fetching the address for a preview."""
+    """Write a link in Discord's markup.
+
+    Angle brackets keep Discord from fetching the address for a preview.
+    """
     if span.url.lower().startswith("mailto:"):  # Discord masks only web addresses.
         address = span.url.partition(":")[2]
         return _escaped(span.text if span.text == address else f"{span.text} ({address})")
@@ -80,5 +83,8 @@ def _escaped(text: str) -> str:
 
 
 def _without_mentions(text: str) -> str:
-    """Discord finds mentions before it reads Markdown, so neither a backslash nor code stops one."""
+    """Break the mentions in a text, so that it pings nobody.
+
+    Discord finds mentions before it reads Markdown, so neither a backslash nor code stops one.
+    """
     return without_group_mentions(text).replace("<@", f"<@{ZERO_WIDTH_SPACE}")

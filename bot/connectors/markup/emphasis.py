@@ -21,7 +21,10 @@ class Emphasis:
         return self._nest([self._safe(span) for span in spans], list(self.marks), write_span)
 
     def _safe(self, span: Span) -> Span:
-        """Code and links cannot escape a mark, so they do without the style that it would end."""
+        """Return a span of code or a link without each style whose mark it holds.
+
+        Code and links cannot escape a mark, so they do without the style that it would end.
+        """
         if not (span.styles and (span.code or span.url)):
             return span
         kept = (style for style in span.styles if self.marks[style][0] not in span.text + span.url)
@@ -50,14 +53,17 @@ def bold(spans: Iterable[Span]) -> tuple[Span, ...]:
 
 
 def _merged(spans: Iterable[Span]) -> Iterator[Span]:
-    """Plain neighbours as one span, so that escaping sees what the platform will."""
+    """Join plain neighbours into one span, so that escaping sees what the platform will."""
     for plain, group in groupby(spans, lambda span: not (span.code or span.url)):
         run = list(group)
         yield from [Span("".join(span.text for span in run))] if plain and len(run) > 1 else run
 
 
 def _wrapped(text: str, mark: str) -> str:
-    """A mark counts only when it touches a word, so spaces stay outside."""
+    """Put a mark on each side of a text.
+
+    A mark counts only when it touches a word, so spaces stay outside.
+    """
     core = text.strip()
     if not (core and mark):
         return text

@@ -15,7 +15,7 @@ _BREAKS = ("softbreak", "hardbreak")
 
 
 def read_spans(inline: Token) -> list[tuple[Span, ...]]:
-    """The spans of each line. Chat keeps the writer's line breaks."""
+    """Return the spans of each line. Chat keeps the writer's line breaks."""
     lines: list[list[Span]] = [[]]
     depths: Counter[Style] = Counter()
     styles: frozenset[Style] = frozenset()
@@ -55,5 +55,8 @@ def _words(tokens: Iterable[Token]) -> Iterator[str]:
 
 
 def _one_line(text: str) -> str:
-    """An entity such as `&#10;` can bring back what cleaning the source took out."""
+    """Return text cleaned again, and on one line.
+
+    An entity such as `&#10;` can bring back what cleaning the source took out.
+    """
     return clean(text).replace("\n", " ")

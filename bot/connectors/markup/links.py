@@ -15,7 +15,7 @@ _SAFE_URL = re.compile(r"https?://[^\s/]|mailto:\S", re.IGNORECASE)
 
 
 def link(label: Span, target: str) -> list[Span]:
-    """A link if the target is safe to open; otherwise, as for a path, the target is spelled out."""
+    """Return a link if the target is safe to open. Otherwise, as for a path, the target is spelled out."""
     if not label.text.strip():
         label = replace(label, text=target)
     if not _SAFE_URL.match(target):
@@ -27,6 +27,7 @@ def link(label: Span, target: str) -> list[Span]:
 
 
 def spelled_out(label: Span, target: str) -> list[Span]:
+    """Return a label followed by its target as code, in place of a link."""
     address = Span(target, label.styles, code=True)
     if label.text == target or not target:
         return [address if target else label]
@@ -45,7 +46,7 @@ def trimmed(url: str) -> str:
 
 
 def autolinked(text: str) -> list[Span]:
-    """Plain text with its addresses set apart, since escaping would break them."""
+    """Return plain text as spans with its addresses set apart, since escaping would break them."""
     spans, done = [], 0
     for match in BARE_URL.finditer(text):
         url = trimmed(match[0])

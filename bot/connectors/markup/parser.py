@@ -28,12 +28,18 @@ class _Parser(MarkdownIt):
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The parser drops whatever is nested past its limit, so stop nesting one list item short of it."""
+    """Read a block as a paragraph once it is nested too deep.
+
+    The parser drops whatever is nested past its limit, so stop nesting one list item short of it.
+    """
     return state.level + 2 >= state.md.options.maxNesting and rules_block.paragraph(state, start, end, silent)
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The parser drops a row's surplus cells, as after a pipe in code; keep them in the last cell."""
+    """Parse a table, keeping a row's surplus cells in its last cell.
+
+    The parser would drop them, as after a pipe in code.
+    """
     first = len(state.tokens)
     if not rules_block.table(state, start, end, silent):
         return False
@@ -49,14 +55,20 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _table_ends(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """Prose right under a table is no row, and short rows may not be padded out into a flood of cells."""
+    """Return whether a table ends before this line.
+
+    Prose right under a table is no row, and short rows may not be padded out into a flood of cells.
+    """
     if state.parentType != "table":
         return False
     return "|" not in getLine(state, line) or len(state.tokens) > 1000 + 2 * state.bMarks[line]
 
 
 def _link(state: StateInline, silent: bool) -> bool:
-    """Looking ahead first spares the parser a slow search from each of many brackets."""
+    """Parse a link, if a label lies ahead.
+
+    Looking ahead first spares the parser a slow search from each of many brackets.
+    """
     return bool(_LINK_LABEL.match(state.src, state.pos)) and rules_inline.link(state, silent)
 
 
@@ -65,7 +77,10 @@ def _image(state: StateInline, silent: bool) -> bool:
 
 
 def _bare_url(state: StateInline, silent: bool) -> bool:
-    """Takes an address whole, before its underscores can be read as emphasis. Rules first see its colon."""
+    """Parse a bare address whole, before its underscores can be read as emphasis.
+
+    Rules first see its colon.
+    """
     if silent or state.linkLevel or not state.src.startswith("://", state.pos):
         return False
     scheme = "https" if state.src.endswith("s", 0, state.pos) else "http"
@@ -80,7 +95,7 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
 
 
 def _dunder(state: StateInline, silent: bool) -> bool:
-    """`__init__.py` is a name, not a bold "init"."""
+    """Parse a name in double underscores as text: `__init__.py` is a name, not a bold "init"."""
     if silent or not (match := _DUNDER.match(state.src, state.pos, state.posMax)):
         return False
     state.push("text", "", 0).content = match[0]
@@ -89,7 +104,10 @@ def _dunder(state: StateInline, silent: bool) -> bool:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """`2*3*4` is arithmetic, and Chinese or Japanese puts no space between punctuation and emphasis."""
+    """Parse emphasis marks, with exceptions between digits and beside wide characters.
+
+    `2*3*4` is arithmetic, and Chinese or Japanese puts no space between punctuation and emphasis.
+    """
     start, known = state.pos, len(state.delimiters)
     if not rules_inline.emphasis.tokenize(state, silent):
         return False

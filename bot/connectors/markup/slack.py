@@ -26,17 +26,17 @@ _LOOSE_MARKS = re.compile(r"(?<=[^\W_])[*_~]++(?=[^\W_])|(?<= )[*_~](?= )|([*_~]
 
 
 def split(markdown: str) -> list[str]:
-    """The messages that say this, in order; none if it is blank."""
+    """Render Markdown as Slack messages, in order. There are none if it is blank."""
     return Splitter(_LIMIT, lambda text: len(text.encode()), _line, lambda _: "```").split(read(markdown))
 
 
 def escape(text: str) -> str:
-    """Plain text, to be shown as it is."""
+    """Escape plain text, so that Slack shows it as it is."""
     return "\n".join(_line(Line(tuple(autolinked(line)))) for line in clean(text).split("\n"))
 
 
 def entities(text: str) -> str:
-    """Plain text as Slack itself would have sent it."""
+    """Escape `&`, `<` and `>`, which gives plain text as Slack itself would have sent it."""
     return html.escape(text, quote=False)
 
 
@@ -65,7 +65,7 @@ def _span(span: Span, paired: set[str]) -> str:
 
 
 def _paired_marks(spans: Sequence[Span]) -> set[str]:
-    """The marks that could find a partner in this line. The rest are left alone, to copy cleanly."""
+    """Return the marks that could find a partner in this line. The rest are left alone, to copy cleanly."""
     text = " ".join(span.text for span in spans)
     paired = {_EMPHASIS.marks[style] for span in spans for style in span.styles}
     paired.update(mark for mark in "*_~" if mark in text and _opens_and_closes(mark, text))
@@ -80,7 +80,10 @@ def _opens_and_closes(mark: str, text: str) -> bool:
 
 
 def _disarmed(run: re.Match[str], paired: set[str]) -> str:
-    """mrkdwn has no escapes, but a mark between soft hyphens is no longer at the edge of a word."""
+    """Put soft hyphens around a run of marks that could find a partner.
+
+    mrkdwn has no escapes, but a mark between soft hyphens is no longer at the edge of a word.
+    """
     if not run[1] or paired.isdisjoint(run[1]):
         return run[0]
     return _SOFT_HYPHEN + _SOFT_HYPHEN.join(run[1]) + _SOFT_HYPHEN
@@ -91,7 +94,10 @@ def _verbatim(text: str) -> str:
 
 
 def _clash(left: str, right: str) -> bool:
-    """Slack sees a mark only next to a space or Western punctuation."""
+    """Return whether two neighbouring characters need an invisible gap between them.
+
+    Slack sees a mark only next to a space or Western punctuation.
+    """
     opens = right in "*_~`" and not (left.isspace() or left in "([{\"'")
     closes = left in "*_~`" and not (right.isspace() or right in ".,:;!?)]}\"'")
     return opens or closes

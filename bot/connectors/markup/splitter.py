@@ -64,7 +64,10 @@ class Splitter:
         return taken
 
     def _cut(self, line: Line, room: int, *, forced: bool) -> tuple[Line, Line]:
-        """Part a line at its best boundary, which is inside a word only if forced. The head may be empty."""
+        """Cut a line in two at its best boundary, which is inside a word only if forced.
+
+        The head may be empty.
+        """
 
         def fits(end: int) -> bool:
             return self.size(self.write(_head(line, end))) <= room
@@ -87,7 +90,7 @@ class Splitter:
         return body and body + self._seam(lines[-1], None)
 
     def _seam(self, above: Line | None, below: Line | None) -> str:
-        """What stands between two lines, or between a line and an edge of the message."""
+        """Return what stands between two lines, or between a line and an edge of the message."""
         closing, opening = above and above.fence, below and below.fence
         seam = "\n" if above and below else ""
         if closing and closing is not opening:
@@ -102,7 +105,7 @@ def _ends_in_heading(lines: list[Line]) -> bool:
 
 
 def _boundaries(line: Line, most: int, *, forced: bool) -> Iterator[int]:
-    """Where a line may end within `most` characters, best first; never inside a link."""
+    """Yield where a line may end within `most` characters, best first; never inside a link."""
     text = line.text[: most + 2]  # Whether a grapheme ends at `most` depends on what follows.
     window = _head(line, most + 1)
     allowed = set(range(1, most + 1)) - _inside(window, lambda span: bool(span.url))
@@ -126,7 +129,7 @@ def _inside(line: Line, wanted: Callable[[Span], bool]) -> set[int]:
 
 
 def _head(line: Line, end: int) -> Line:
-    """The line up to a character, or up to the end of the link that holds it."""
+    """Return the line up to a character, or up to the end of the link that holds it."""
     spans = []
     for span in line.spans:
         if end <= 0:

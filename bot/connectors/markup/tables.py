@@ -51,7 +51,7 @@ def _padded(cell: Cell, columns: int, alignment: str) -> str:
 
 
 def _record(header: Row, row: Row) -> Iterator[Line]:
-    """One list item for the row, with a labelled line for each cell."""
+    """Yield one list item for the row, with a labelled line for each cell."""
     fields = [
         (*bold((*label, Span(": "))), *cell) if label else cell
         for label, cell in zip(header, row, strict=True)

@@ -10,7 +10,10 @@ BLOCK_LIMIT = 3000
 
 
 def content(card: Card) -> Json:
-    """The `text` and `blocks` of the card's message. Its buttons hold all that a later process needs."""
+    """Return the `text` and `blocks` of the card's message.
+
+    Its buttons hold all that a later process needs.
+    """
     request = f"{card.asker} asks to use {card.tool}"
     call = _code(reveal(card.call)) if fits(card) else _plain(f"The whole call is in {file_name(card)}.")
     ending = _plain(card.verdict) if card.verdict else _buttons(card.approval)
@@ -18,6 +21,7 @@ def content(card: Card) -> Json:
 
 
 def fits(card: Card) -> bool:
+    """Return whether a card's call is short enough to show in one block."""
     return utf16_length(reveal(card.call)) <= BLOCK_LIMIT
 
 

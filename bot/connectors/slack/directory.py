@@ -53,7 +53,10 @@ class Directory:
         return Place("slack", channel, found.get("name"), ids.is_dm(channel), external)
 
     async def name(self, mentioned: str) -> str | None:
-        """What to call a user or a channel in a text. No message waits long or fails for want of this."""
+        """Return what to call a user or a channel in a text.
+
+        No message waits long or fails for want of this.
+        """
         with suppress(DeliveryError, TimeoutError):
             async with asyncio.timeout(NAMING_SECONDS):
                 if ids.is_user(mentioned):

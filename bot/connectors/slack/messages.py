@@ -144,7 +144,7 @@ class Messages:
 
 
 def stamp_of(message: Json) -> Json:
-    """The `key` of the part that one of the bot's messages shows, and whether as a `draft`."""
+    """Return the `key` of the part that one of the bot's messages shows, and whether as a `draft`."""
     metadata = message.get("metadata", {})
     if metadata.get("event_type") == METADATA_TYPE:
         return dict(metadata.get("event_payload", {}))

@@ -36,7 +36,7 @@ def to_plain(text: str) -> str:
 
 
 def defused(text: str) -> str:
-    """Markdown that looks the same but can neither ping nor link, for methods with no switch for that.
+    """Return Markdown that looks the same but cannot ping or link, for methods with no switch for that.
 
     Adding to the text only ever adds to the result, so it can be streamed.
     """
@@ -48,7 +48,10 @@ def _unescape(text: str) -> str:
 
 
 def _fenced(block: str, *, before: str, after: str) -> str:
-    """Slack lets a fence share its line with code and with prose. Markdown does not."""
+    """Return a code block with each fence on a line of its own.
+
+    Slack lets a fence share its line with code and with prose. Markdown does not.
+    """
     code = block[3:-3].removeprefix("\n").removesuffix("\n")
     opening = "\n" if before and not before.endswith("\n") else ""
     closing = "\n" if after and not after.startswith("\n") else ""

@@ -61,7 +61,7 @@ class Posts:
         return False
 
     async def _ours(self, channel: str, thread_ts: str | None, since: datetime) -> list[Json]:
-        """What the bot has posted in a thread since about then, newest first."""
+        """Return what the bot has posted in a thread since about then, newest first."""
         method = self._web.conversations_replies if thread_ts else self._web.conversations_history
         oldest = ids.ts_of(since - CLOCK_SKEW)
         listing = paged(
@@ -83,7 +83,10 @@ class Posts:
         return sorted(recent, key=lambda message: float(message["ts"]), reverse=True)
 
     async def _adopt(self, part: Part, ours: list[Json]) -> MessageId | None:
-        """The message that an earlier attempt made. If that was a draft, it is brought up to date."""
+        """Return the message that an earlier attempt made, if any.
+
+        If that was a draft, it is brought up to date.
+        """
         found = next((message for message in ours if stamp_of(message).get("key") == part.key), None)
         if not found:
             return None

@@ -34,7 +34,7 @@ _SOURCES = {
 
 
 def listening_secret(config: Slack) -> str:
-    """The name of the secret that it takes to hear events."""
+    """Return the name of the secret that it takes to hear events."""
     return APP_TOKEN if config.mode == "socket" else SIGNING_SECRET
 
 
@@ -52,10 +52,12 @@ def bad_secret(name: str, problem: str) -> StationError:
 
 
 def refused(name: str, code: str) -> StationError:
+    """Return the error for a secret that Slack refused."""
     return bad_secret(name, f"was refused by Slack ({code})")
 
 
 def lacking(scopes: Iterable[str]) -> str:
+    """Return the text that tells the operator which scopes the app lacks, and how to add them."""
     return (
         f"The Slack app lacks {', '.join(scopes)}. "
         "Add that to its Bot Token Scopes under OAuth & Permissions, then reinstall the app."

@@ -128,7 +128,10 @@ async def _listening_secret(client: AsyncWebClient, name: str, environ: Mapping[
 
 
 async def _other_app(client: AsyncWebClient, bot: str, app_token: str) -> Finding | None:
-    """With two apps' tokens a station connects, and then hears nothing that is said to its bot."""
+    """Return an error finding if the app token and the bot token belong to different apps.
+
+    With two apps' tokens a station connects, and then hears nothing that is said to its bot.
+    """
     if not (theirs := re.match(r"\s*xapp-\d+-(A[A-Z0-9]+)-", app_token)):
         return None
     with suppress(api.SlackRefusal):

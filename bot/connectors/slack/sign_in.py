@@ -6,7 +6,10 @@ from bot.connectors.slack import api, requirements
 
 
 async def sign_in(client: AsyncWebClient, *, tries: int) -> tuple[api.Identity, list[str] | None]:
-    """The bot, and the scopes that it lacks: None where a proxy has dropped the header that lists them."""
+    """Sign in, and return the bot's identity and the scopes that it lacks.
+
+    The scopes are None where a proxy has dropped the header that lists them.
+    """
     try:
         who = await api.retry_rate_limited(client.auth_test, tries=tries)
     except (api.BadToken, api.SlackRefusal) as error:

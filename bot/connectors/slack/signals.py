@@ -105,6 +105,9 @@ def _is_there(file: Json) -> bool:
 
 
 def _attachment(file: Json) -> Attachment:
-    """In a shared channel an event gives only the file's id, and `download` asks for the rest."""
+    """Convert one of Slack's files to an attachment.
+
+    In a shared channel an event gives only the file's id, and `download` asks for the rest.
+    """
     address = file.get("url_private_download") or file.get("url_private")
     return Attachment(file.get("name") or file["id"], file.get("size", 0), address or file["id"])

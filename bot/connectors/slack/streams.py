@@ -104,7 +104,10 @@ class Streams:
         return None
 
     async def extend(self, message: MessageId, before: Shown, part: Part) -> Shown | None:
-        """Returns what the stream now holds, or None if it can go no further."""
+        """Append what is new in `part` to a stream.
+
+        Returns what the stream now holds, or None if it can go no further.
+        """
         wanted = Shown.of(part)
         if wanted.markdown and before.markdown.startswith(wanted.markdown):  # Its end is held back for now.
             wanted = Shown(before.markdown, wanted.activity)

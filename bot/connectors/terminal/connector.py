@@ -20,7 +20,7 @@ class Screen(Protocol):
     """Where the terminal connector reads messages and shows answers."""
 
     async def read(self) -> str | None:
-        """The next message, or None at the end."""
+        """Return the next message, or None at the end."""
 
     async def approves(self, card: Card) -> bool | None:
         """Ask about an approval. Return None if they would rather stop the turn."""
@@ -49,7 +49,10 @@ class TerminalConnector:
         settled: Callable[[ThreadId], Coroutine[None, None, None]],
         commands: Collection[ChatCommand] | None = None,
     ) -> None:
-        """`settled` returns once the station has nothing more to do or say in a thread."""
+        """Set up the connector.
+
+        `settled` returns once the station has nothing more to do or say in a thread.
+        """
         self._bot = bot
         self.thread = ThreadId(bot)
         self._place = terminal_place(channel)

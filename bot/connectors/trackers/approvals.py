@@ -38,5 +38,5 @@ def press_in(signal: Signal) -> Press | None:
 
 
 def cards_for(press: Press) -> list[str]:
-    """The keys of the cards that offer this decision."""
+    """Return the keys of the cards that offer this decision."""
     return [f"{kind}-{press.approval}" for kind in (("card",) if press.approved else ("card", "unseen"))]

@@ -43,6 +43,7 @@ def split(markdown: str) -> list[str]:
 
 
 def inert(markdown: str) -> str:
+    """Return Markdown that pings nobody, closes nothing and loads nothing. Code is left exact."""
     text = clean(markdown).replace("\ue000", "")
     # Each break is tried as a numbered mark, and the parser then shows which of them fell in code.
     marked = _ACTIVE.sub(lambda match: f"{match[0]}\ue000{match.end()}\ue001", text)
@@ -73,7 +74,10 @@ def _marks_in_code(marked: str, text: str) -> Iterator[int]:
 
 
 def _pieces(markdown: str) -> Iterator[str]:
-    """Cut between lines where possible. A code block that is cut is closed, and opened again."""
+    """Cut Markdown into pieces, between lines where possible.
+
+    A code block that is cut is closed, and opened again.
+    """
     piece, fence = "", ""
     for line in re.findall(rf"[^\n]{{0,{_PIECE - 1}}}\n|[^\n]{{1,{_PIECE}}}", markdown):
         if len(piece) + len(line) > _PIECE and piece.strip() != fence:

@@ -51,11 +51,11 @@ class Tracker(ABC):
 
     @abstractmethod
     async def sign_in(self, token: str) -> str:
-        """Returns the bot's own id. What must be closed later goes on `_opened`."""
+        """Sign in, and return the bot's own id. What must be closed later goes on `_opened`."""
 
     @abstractmethod
     async def read(self, headers: Mapping[str, str], body: bytes) -> Signal | None:
-        """What a signed delivery says, if anything."""
+        """Return the signal that a signed delivery holds, if any."""
 
     @abstractmethod
     async def said_in(self, gap: Gap) -> list[Signal]: ...
@@ -65,14 +65,17 @@ class Tracker(ABC):
 
     @abstractmethod
     async def find(self, thread: ThreadId, key: str, *, intact: bool = False) -> MessageId | None:
-        """The bot's own comment that was made with this key. With `intact`, not if others have edited it."""
+        """Return the bot's own comment that was made with this key.
+
+        With `intact`, not if others have edited it.
+        """
 
     @abstractmethod
     async def mention(self, author: str) -> str: ...
 
     @abstractmethod
     async def react(self, message: MessageId) -> None:
-        """Put a pair of eyes on it."""
+        """React to a message with a pair of eyes."""
 
     async def open(self) -> BotId:
         token = access.secret(self._environ, self.token_name)
@@ -168,7 +171,10 @@ class Tracker(ABC):
         return web.Response(text="Taken.")
 
     async def _decides(self, signal: Signal) -> bool:
-        """If it answers a card in its own thread, pass that on and reply. The reply marks it as done."""
+        """Return whether a signal answers a card in its own thread, and if so, pass that on and reply.
+
+        The reply marks it as done.
+        """
         if not (press := approvals.press_in(signal)) or not self._inbox:
             return False
         inbox, thread = self._inbox, signal.thread

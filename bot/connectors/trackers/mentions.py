@@ -10,7 +10,7 @@ UNKNOWN = Author("?", "someone unknown")  # In no group, and so with no role.
 
 
 def addressed(markdown: str, handle: str) -> tuple[Addressee, str]:
-    """The addressee, and the text without a leading mention of the bot."""
+    """Return whom a text addresses, and the text without a leading mention of the bot."""
     mention = re.compile(rf"(?<![\w/@])@{re.escape(handle)}(?![\w/-]|\.\w)", re.IGNORECASE)
     text = markdown.replace("\r\n", "\n").strip()
     if leading := mention.match(text):
@@ -21,7 +21,7 @@ def addressed(markdown: str, handle: str) -> tuple[Addressee, str]:
 
 
 def _own_words(markdown: str) -> Iterator[str]:
-    """A mention in code or in a quotation calls nobody."""
+    """Yield the text outside code and quotations, since a mention in those calls nobody."""
     quotes = 0
     for block in parse(markdown):
         quotes += block.nesting if block.tag == "blockquote" else 0
