@@ -13,5 +13,5 @@ def moment(stamp: str) -> datetime:
 
 
 def back_off(failures: int, *, first: float, longest: float) -> float:
-    """Seconds to wait after this many failures in a row."""
+    """Return the seconds to wait after this many failures in a row."""
     return float(min(first * 2 ** min(failures - 1, 20), longest))

@@ -26,10 +26,10 @@ class Inbox(Protocol):
         """Take a decision, and return one sentence for the presser's eyes alone."""
 
     def connected(self) -> None:
-        """Events flow, for the first time or after a gap in which some may have been missed."""
+        """Note that events flow, for the first time or after a gap in which some may have been missed."""
 
     def disconnected(self) -> None:
-        """Events have stopped flowing, or the connection is in doubt."""
+        """Note that events have stopped flowing, or that the connection is in doubt."""
 
 
 class Connector(Protocol):
@@ -109,7 +109,10 @@ class Announces(Protocol):
     """A connector that can post where no message has begun a thread, as a scheduled daemon must."""
 
     async def top_level(self, entry: str) -> tuple[Place, ThreadId] | None:
-        """The place that a channel's entry names, if the bot is in it. An outage is a `DeliveryError`."""
+        """Return the place that a channel's entry names and its top-level thread, if the bot is in it.
+
+        An outage is a `DeliveryError`.
+        """
 
 
 @runtime_checkable
@@ -142,10 +145,13 @@ class KeepsHistory(Protocol):
     """
 
     async def earlier(self, signal: Signal, limit: int) -> Sequence[Signal]:
-        """Its thread's opening and latest messages before it, and the one it replies to: oldest first."""
+        """Return the messages that lead up to a signal, oldest first.
+
+        They are its thread's opening, the latest messages before it, and the one that it replies to.
+        """
 
     def missed(self, gap: Gap) -> AsyncIterator[Signal]:
-        """What others said in the gap, oldest first within each thread."""
+        """Yield what others said in the gap, oldest first within each thread."""
 
 
 @runtime_checkable

@@ -70,7 +70,7 @@ class OpenFolder:
             os.close(descriptor)
 
     def text(self, path: str, limit: int) -> str:
-        """The start of a file, or nothing if there is none."""
+        """Return the start of a file, or nothing if there is none."""
         with suppress(FileNotFoundError), self.file(path) as file:
             return file.read(limit).decode(errors="replace")
         return ""

@@ -40,7 +40,7 @@ class Secrets:
         return content
 
     def redact_unfinished(self, text: str) -> str:
-        """Text that is still growing must also not end in the first half of a secret."""
+        """Redact text that is still growing, which must also not end in the first half of a secret."""
         text = self.redact(text)
         halves = (n for value in self._values for n in range(1, len(value)) if text.endswith(value[:n]))
         return text[: len(text) - max(halves, default=0)]

@@ -21,12 +21,12 @@ def one_line(text: str, limit: int) -> str:
 
 
 def utf16_length(text: str) -> int:
-    """The stricter of the two ways in which platforms count characters."""
+    """Count a text's UTF-16 units, the stricter of the two ways in which platforms count characters."""
     return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
 
 
 def plain(text: str) -> str:
-    """Markdown that reads as exactly this text."""
+    """Return Markdown that reads as exactly this text."""
     return re.sub(r"([\\`*_\[\]<>~|&#])", r"\\\1", text)
 
 

@@ -22,6 +22,7 @@ class Calls:
         self._saved: Path | None = None
 
     def see(self, id: str, tool: str, input: Mapping[str, Any]) -> Call:
+        """Return the call with this id, and tell the host of it the first time."""
         if id not in self._seen:
             self._seen[id], self._open[id] = Call(id, tool, input), None
             self._host.calling(self._seen[id])
@@ -35,7 +36,7 @@ class Calls:
         self._cwd, self._saved = Path(cwd), Path(transcript).with_suffix("") / "tool-results"
 
     def objection(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:
-        """Why the walls forbid a call. They do if it cannot be checked."""
+        """Return why the walls forbid a call, or None. They do forbid one that cannot be checked."""
         try:
             reason = self._walls.objection(tool, input, self._cwd, self._saved)
         except Exception as error:

@@ -20,7 +20,7 @@ class Transcripts(Protocol):
     async def branches(self, session: str) -> list[str]: ...
 
     async def length(self, session: str) -> int:
-        """How many entries the main branch has: a kept process is stale once this has moved without it."""
+        """Count the entries of the main branch. A kept process is stale once this has moved without it."""
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,16 @@ class Host(Protocol):
     """The station's side of one running turn. Subagents' calls come here too; their text does not."""
 
     async def began(self, bookmark: Bookmark) -> None:
-        """Called before any tool runs, so that a killed turn can be resumed. It may be repeated."""
+        """Store the bookmark, so that a killed turn can be resumed.
+
+        It is called before any tool runs, and may be repeated.
+        """
 
     def wrote(self, text: str) -> None:
-        """The next piece of the agent's text. Separate blocks of text arrive with a blank line between."""
+        """Take the next piece of the agent's text.
+
+        Separate blocks of text arrive with a blank line between.
+        """
 
     def calling(self, call: Call) -> None: ...
 
@@ -103,7 +109,7 @@ class Host(Protocol):
         """
 
     async def follow_up(self) -> str | Literal[Verdict.PARK] | None:
-        """Asked at each tool boundary: what the speaker has added since, which then joins this turn.
+        """Return what the speaker has added since, which then joins this turn. Asked at each tool boundary.
 
         PARK ends the turn here instead, to wait for something without a process.
         """

@@ -34,7 +34,10 @@ class Engine:
     def __init__(
         self, state: Path, transcripts: Transcripts, environ: Mapping[str, str], secrets: Iterable[Path] = ()
     ) -> None:
-        """`secrets` are files outside the workspace that no turn may read, such as an `--env-file`."""
+        """Check for a sandbox, set up the pool, and remove abandoned scratch folders.
+
+        `secrets` are files outside the workspace that no turn may read, such as an `--env-file`.
+        """
         fault = sandbox_fault(environment.general(environ)["PATH"], state.resolve().parent.parent)
         self.warnings: tuple[str, ...] = (f"Bash is withheld: {fault}",) if fault else ()
         self._machine = Machine(state.resolve(), environ, (*secrets, TEMPORARY), has_sandbox=not fault)
@@ -43,7 +46,7 @@ class Engine:
             sweep(self._machine.state)
 
     def missing_key(self, provider: Provider | None) -> str | None:
-        """The variable to set, if there are no credentials for this provider."""
+        """Return the variable to set, if there are no credentials for this provider."""
         return environment.missing_key(self._machine.environ, provider)
 
     async def run(self, request: Request, host: Host, stop: asyncio.Event) -> Outcome:

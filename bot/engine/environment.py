@@ -54,14 +54,14 @@ def missing_key(environ: Mapping[str, str], provider: Provider | None) -> str | 
 
 
 def general(environ: Mapping[str, str]) -> dict[str, str]:
-    """What any program may know."""
+    """Return the environment variables that any program may know."""
     folders = environ.get("PATH", os.defpath).split(os.pathsep)
     path = os.pathsep.join(filter(os.path.isabs, folders))  # A relative one would be inside the space.
     return {**_matching(environ, _SYSTEM, _MODELS), "PATH": path}
 
 
 def model_access(environ: Mapping[str, str], provider: Provider | None) -> dict[str, str]:
-    """Where the model is and how to sign in. Bash sees none of it."""
+    """Return the variables that say where the model is and how to sign in. Bash sees none of them."""
     if provider:
         key = environ[provider.api_key_env] if provider.api_key_env else "none"  # Claude Code insists on one.
         return {"ANTHROPIC_BASE_URL": provider.base_url, KEY: key}
@@ -86,7 +86,7 @@ def around_proxy(general: Mapping[str, str], access: Mapping[str, str]) -> dict[
 
 
 def secret_names(access: Mapping[str, str], general: Mapping[str, str]) -> list[str]:
-    """The variables to keep from Bash. A proxy's address can hold a password."""
+    """Return the variables to keep from Bash. A proxy's address can hold a password."""
     return [
         *access,
         *(name for name, value in general.items() if name.lower().endswith("_proxy") and "@" in value),

@@ -56,6 +56,8 @@ class Launch:
 
 
 def prepare(kind: ProcessKey, machine: Machine, scratch: Scratch) -> Launch:
+    """Write the files that a Claude Code process starts from, and return how to launch it."""
+
     def file(name: str, text: str) -> Path:
         (scratch.home / name).write_text(text, encoding="utf-8")
         return scratch.home / name

@@ -130,6 +130,7 @@ class Pipe(Transport):
             raise self.death()
 
     def death(self) -> ProcessDied:
+        """Return the error that says that the process has died, with its last words."""
         return ProcessDied(self._last_words, was_killed=self._was_killed)
 
     async def _learn_how_it_ended(self) -> None:

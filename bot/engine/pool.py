@@ -54,7 +54,7 @@ class Pool:
         self._is_closed = False
 
     async def take(self, kind: ProcessKey, session: str | None) -> Process:
-        """A process for a stored conversation, or for a new one. `keep` or `discard` must follow."""
+        """Return a process for a stored conversation, or for a new one. `keep` or `discard` must follow."""
         process = (session and await self._kept_for(session, kind)) or await self._wait(kind, session)
         self._await_lull()
         return process
@@ -139,7 +139,7 @@ class Pool:
             self._wake()
 
     def _expected(self, kind: ProcessKey) -> int:
-        """How many should come free in the time that a start takes, going by how many just did."""
+        """Estimate how many processes will come free in the time that a start takes, by how many just did."""
         since = monotonic() - USUAL_START_SECONDS
         is_at_work = any(process.kind == kind for process in self._busy)
         freed = sum(at > since and each == kind for at, each in self._freed) if is_at_work else 0

@@ -136,11 +136,11 @@ class Process:
         return turn.outcome
 
     async def can_continue(self, kind: ProcessKey) -> bool:
-        """Whether it may serve its conversation's next turn."""
+        """Return whether the process may serve its conversation's next turn."""
         return kind == self.kind and await self._transcript.is_current() and await self._is_sound()
 
     async def forget(self) -> bool:
-        """Be rid of the conversation that it holds, if any. False if that failed."""
+        """Clear the conversation that the process holds, if any. Return False if that failed."""
         assert self._pipe and self._scratch, "The process has not started."
         if not await self._is_sound():
             return False
@@ -202,7 +202,7 @@ class Process:
         return self._idle_result.result()
 
     def _options(self, launch: Launch) -> ClaudeAgentOptions:
-        """What the SDK sends once the process is up. Everything else is in `launch.command`."""
+        """Return what the SDK sends once the process is up. Everything else is in `launch.command`."""
         tools = self.kind.tools
         hooks: dict[Any, list[HookMatcher]] = {
             "PreToolUse": [HookMatcher(hooks=[self._before_call], on_failure="block")],

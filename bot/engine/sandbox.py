@@ -9,7 +9,10 @@ _TRIAL = ("--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all", "--proc", "/p
 
 
 def sandbox_fault(search_path: str, workspace: Path) -> str | None:
-    """Why there is no sandbox, and the fix. Having bubblewrap is not enough: containers often forbid it."""
+    """Return why there is no sandbox, and the fix.
+
+    Having bubblewrap is not enough: containers often forbid it.
+    """
     if sys.platform == "darwin":
         is_pattern = not set("*?[]").isdisjoint(str(workspace))
         return (

@@ -57,6 +57,7 @@ class Scratch:
 
 
 def sweep(state: Path) -> None:
+    """Remove the scratch folders that have been abandoned."""
     for parent in (state / "engine", TEMPORARY):
         with _locked(parent):
             abandoned = [folder for folder in parent.iterdir() if _is_abandoned(folder)]

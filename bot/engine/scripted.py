@@ -256,7 +256,10 @@ class _Reply:
 
 
 def _is_side_request(request: ModelRequest) -> bool:
-    """Titles, summaries and the like: whatever Claude Code asks for outside the agent's loop."""
+    """Return whether Claude Code makes this request outside the agent's loop.
+
+    Titles, summaries and the like are such requests.
+    """
     return request.headers.get("x-claude-code-request-class", "main") not in ("main", "subagent")
 
 

@@ -24,7 +24,10 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 def station_server(
     tools: Sequence[StationTool], run: Callable[[str, Mapping[str, Any]], Awaitable[str]]
 ) -> McpSdkServerConfig:
-    """Offers the tools' schemas. Calls go to `run` by name, since each turn brings handlers of its own."""
+    """Make the MCP server that offers the station tools' schemas.
+
+    Calls go to `run` by name, since each turn brings handlers of its own.
+    """
 
     async def answer(name: str, input: Mapping[str, Any]) -> dict[str, Any]:
         try:
@@ -51,7 +54,7 @@ def station_server(
 
 
 def outside_servers(brief: TurnConfig, environ: Mapping[str, str]) -> dict[str, Any]:
-    """The operator's servers that may have a tool on offer, with their variables filled in."""
+    """Return the operator's servers that may have a tool on offer, with their variables filled in."""
     servers = {}
     variables = {**environ, "CLAUDE_PROJECT_DIR": str(brief.root)}
     for name, server in brief.mcp_servers.items():

@@ -60,7 +60,10 @@ def write_plugin(folder: Path, skills: Mapping[str, Skill]) -> None:
 
 
 def with_skills(prompt: str, names: Iterable[str], skills: Mapping[str, Skill]) -> str:
-    """A charter's `skills` are part of its prompt from the start."""
+    """Return a prompt with the named skills' text added.
+
+    A charter's `skills` are part of its prompt from the start.
+    """
     return "\n\n".join(
         [prompt, *(f"# Skill: {name}\n\n{skills[name].text}" for name in names if name in skills)]
     )

@@ -61,6 +61,7 @@ class TranscriptSync:
         return await self._transcripts.length(self.session) == self._length
 
     def turn_to(self, session: str) -> None:
+        """Switch to a new session, and drop what is held of any other."""
         self.session, self.has_begun, self._length = session, False, 0
         self._held = defaultdict(list, {(session, ""): self._held[session, ""]})
 

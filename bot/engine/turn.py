@@ -155,7 +155,7 @@ class Turn:
     # What Claude Code asks.
 
     async def before_call(self, hook: Mapping[str, Any]) -> str | None:
-        """Why a call may not run. None leaves it to the settings."""
+        """Return why a call may not run. None leaves it to the settings."""
         id, tool, input = hook["tool_use_id"], hook["tool_name"], hook["tool_input"]
         with self._failing_closed():
             self._calls.see(id, tool, input)
@@ -178,7 +178,7 @@ class Turn:
         return None
 
     async def permit(self, id: str, tool: str, input: Mapping[str, Any]) -> str | None:
-        """Why a call that needs approval may not run. None approves it."""
+        """Return why a call that needs approval may not run. None approves it."""
         with self._failing_closed():
             if objection := self._calls.objection(id, tool, input):
                 return objection
@@ -196,7 +196,10 @@ class Turn:
         return _ENDING
 
     async def at_boundary(self, *, is_main: bool) -> bool:
-        """A batch of calls is done. Whether the model may be asked again."""
+        """Check the budget and pass on any follow-up, once a batch of calls is done.
+
+        Return whether the model may be asked again.
+        """
         with self._failing_closed():
             spent = await self._read_total() - self._total_before
             budget = self._request.budget

@@ -14,7 +14,10 @@ _NOT_STAFF = frozenset({"guests", "external"})
 
 
 def identify(workspace: Workspace, platform: Platform, author: Author) -> Speaker:
-    """Roles come from people.yaml, else from the platform's role map. A bot has none."""
+    """Return the speaker that an author on a platform is.
+
+    Roles come from people.yaml, else from the platform's role map. A bot has none.
+    """
     id = f"{platform}:{author.id}"
     if author.bot_ids:
         # A workflow can post under a person's user id, and must not gain what that person has.
@@ -34,7 +37,10 @@ def roles_of(
 
 
 def at_keyboard(workspace: Workspace, *, role: str, person: str | None, name: str) -> Speaker:
-    """Whoever runs `dev` or `explain`. `role` stands in for what a platform's role map would give."""
+    """Return the speaker for whoever runs `dev` or `explain`.
+
+    `role` stands in for what a platform's role map would give.
+    """
     if person is None:
         return Speaker(f"{REPL}:{name}", name, roles=frozenset({role}))
     require("person", person, workspace.people, fix=f"add them to {PEOPLE}")
@@ -87,7 +93,10 @@ def admits_role(channel: Channel, role: str) -> bool:
 
 
 def may_approve(workspace: Workspace, channel: str, speaker: Speaker) -> bool:
-    """An approver may, and so may the person at the keyboard."""
+    """Return whether a speaker may approve calls in a channel.
+
+    An approver may, and so may the person at the keyboard.
+    """
     return _is_at_keyboard(workspace, speaker) or is_approver(workspace.manifest.channels[channel], speaker)
 
 
@@ -96,7 +105,7 @@ def is_approver(channel: Channel, speaker: Speaker) -> bool:
 
 
 def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> bool:
-    """Whether a card posted there could ever be answered."""
+    """Return whether a card posted in this channel on this platform could ever be answered."""
     if is_attended(workspace, platform):
         return True
     held = set(role_map(workspace, platform).values())
@@ -106,7 +115,10 @@ def anyone_approves(workspace: Workspace, channel: str, platform: Platform) -> b
 
 
 def wants_answer(reply_mode: str, signal: Signal, *, in_conversation: bool) -> bool:
-    """`in_conversation`: this bot has a task in the thread, and was the last bot addressed there."""
+    """Return whether a signal calls for an answer under a reply mode.
+
+    `in_conversation` means that this bot has a task in the thread, and was the last bot addressed there.
+    """
     if signal.author.is_self or signal.event or signal.addressee is Addressee.OTHER:
         return False
     if signal.addressee is Addressee.BOT:
@@ -119,7 +131,7 @@ def role_map(workspace: Workspace, platform: Platform) -> Mapping[str, str]:
 
 
 def known_roles(workspace: Workspace) -> set[str]:
-    """Those that have a profile, or that anyone holds."""
+    """Return the roles that have a profile, or that anyone holds."""
     return {
         *workspace.profiles,
         *(role for person in workspace.people.values() for role in person.roles or ()),
@@ -132,7 +144,7 @@ def known_roles(workspace: Workspace) -> set[str]:
 
 
 def people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:
-    """People's names, by their id on a platform."""
+    """Return people's names, by their id on a platform."""
     return {
         canonical_id(workspace, platform, id): name
         for name, person in workspace.people.items()

@@ -21,7 +21,10 @@ _ONE_SERVER = re.compile(r"mcp__[^*]+__")
 
 
 def authority_of(root: Path, settings: Settings | None) -> Authority:
-    """What a settings file or a gate says, with paths that mean the same wherever they are written next."""
+    """Return the authority that a settings file or a gate states.
+
+    Its paths mean the same wherever they are written next.
+    """
     if settings is None:
         return NO_SETTINGS
     folder = (root / settings.file).parent
@@ -80,35 +83,44 @@ def combine(speaker: Authority, other: Authority) -> Authority:
 
 
 def inherit(parent: Authority, own: Authority) -> Authority:
-    """A child task's authority. Where its parent would not ask a person, neither does it."""
+    """Return a child task's authority. Where its parent would not ask a person, neither does it."""
     combined = own if own == parent else combine(own, parent)
     return replace(combined, mode="dontAsk") if parent.mode == "dontAsk" else combined
 
 
 def allows_by_name(authority: Authority, tool: str) -> bool:
-    """Whether a tool such as `mcp__station__note_file` runs unasked, whatever its input."""
+    """Return whether a tool such as `mcp__station__note_file` runs unasked, whatever its input."""
     if any(spans(rule.partition("(")[0], tool) for rule in (*authority.ask, *authority.deny)):
         return False
     return any(spans(rule, tool) for rule in authority.allow if is_honoured(rule))
 
 
 def spans(rule: str, other: str) -> bool:
-    """Whether a rule plainly takes in another, as `Bash` does `Bash(git:*)`. Arguments are not compared."""
+    """Return whether a rule plainly takes in another, as `Bash` does `Bash(git:*)`.
+
+    Arguments are not compared.
+    """
     return rule == other or ("(" not in rule and covers(pattern_of(rule), pattern_of(other)))
 
 
 def is_honoured(allow_rule: str) -> bool:
-    """Claude Code skips an allow rule with a wildcard in the tool's name, unless it names one MCP server."""
+    """Return whether Claude Code honours an allow rule.
+
+    It skips one with a wildcard in the tool's name, unless the rule names one MCP server.
+    """
     return "*" not in allow_rule.partition("(")[0] or bool(_ONE_SERVER.match(allow_rule))
 
 
 def is_exception(rule: str) -> bool:
-    """In an `ask` or `deny` list, `Read(!x)` takes x out of the rules before it."""
+    """Return whether a rule is an exception.
+
+    In an `ask` or `deny` list, `Read(!x)` takes x out of the rules before it.
+    """
     return bool(_EXCEPTION.match(rule))
 
 
 def _anchored(rule: str, folder: Path) -> str:
-    """A rule's `/path` is beside its file: make it the absolute `//path`."""
+    """Rewrite a rule's `/path`, which is beside its file, as the absolute `//path`."""
     if not (match := _BESIDE_ITS_FILE.fullmatch(rule)):
         return rule
     tool, path = match.groups()
@@ -123,6 +135,9 @@ def _directory(root: Path, path: str) -> Path:
 
 
 def _united(rules: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
-    """The added rules go last and bring no exceptions, so that neither list can weaken the other."""
+    """Join two lists of `ask` or `deny` rules.
+
+    The added rules go last and bring no exceptions, so that neither list can weaken the other.
+    """
     added = tuple(dict.fromkeys(rule for rule in more if not is_exception(rule)))
     return (*(rule for rule in rules if rule not in added), *added)

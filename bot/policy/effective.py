@@ -36,7 +36,7 @@ _RESERVED_ENV = re.compile(
 
 
 def offers(brief: TurnConfig, tool: str) -> bool:
-    """Whether the charter and the profile offer a built-in or MCP tool."""
+    """Return whether the charter and the profile offer a built-in or MCP tool."""
     named = brief.tools is None or any(covers(pattern, tool) for pattern in brief.tools)
     return named and not any(covers(pattern, tool) for pattern in brief.withheld)
 
@@ -46,6 +46,7 @@ def wants_sandbox(brief: TurnConfig) -> bool:
 
 
 def settings(brief: TurnConfig, walls: Walls, sandbox: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return the Claude Code settings that a turn runs under."""
     authority = brief.authority
     return {
         **{key: authority.other[key] for key in _KEPT if key in authority.other},
@@ -72,7 +73,10 @@ def settings(brief: TurnConfig, walls: Walls, sandbox: Mapping[str, Any] | None)
 def sandbox(
     brief: TurnConfig, walls: Walls, *, hide: Iterable[Path], show: Iterable[Path], unset: Iterable[str]
 ) -> dict[str, Any]:
-    """The walls for Bash. It also loses the folders in `hide`, except `show`, and the variables `unset`."""
+    """Return the sandbox settings that put the walls around Bash.
+
+    It also loses the folders in `hide`, except `show`, and the variables `unset`.
+    """
     own = brief.authority.sandbox
     files, network, credentials = (own.get(key, {}) for key in ("filesystem", "network", "credentials"))
     protected = (folder / name for folder in walls.writable for name in PROTECTED)
@@ -106,7 +110,10 @@ def sandbox(
 
 
 def _clipped(rule: str, walls: Walls) -> list[str]:
-    """The part of an allow rule that lies inside the walls. The sandbox opens what `Edit(path)` allows."""
+    """Return the part of an allow rule that lies inside the walls.
+
+    The sandbox opens what `Edit(path)` allows.
+    """
     found = re.fullmatch(r"\s*Edit\(\s*(.*?)\s*\)\s*", rule, re.DOTALL)
     if not found or not (found[1].startswith(("/", "~")) or ".." in found[1].split("/")):
         return [rule]
@@ -121,7 +128,7 @@ def _clipped(rule: str, walls: Walls) -> list[str]:
 
 
 def _below(folder: Sequence[str], pattern: Sequence[str]) -> Iterator[Sequence[str]]:
-    """What remains of a pattern once it has matched its way down to a folder."""
+    """Yield what remains of a pattern once it has matched its way down to a folder."""
     if not folder:
         yield pattern
     elif pattern and pattern[0] == "**":

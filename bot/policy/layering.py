@@ -35,7 +35,9 @@ def brief(
     space_instructions: str = "",
     lineage: Sequence[str] = (),
 ) -> TurnConfig:
-    """`contributors` are the others whose words the task holds. They narrow its authority, and no more.
+    """Build a turn's configuration: its prompt, tools, authority and model.
+
+    `contributors` are the others whose words the task holds. They narrow its authority, and no more.
 
     So does `lineage`, the agents of a child task's ancestors. A child that has no entry in the manifest
     takes its nearest ancestor's.
@@ -73,7 +75,10 @@ def choose(
     location: Location,
     speaker: Speaker,
 ) -> Choice | None:
-    """The person's, else the space's, else the agent's."""
+    """Return the person's setting for `key`, else the space's, else the agent's.
+
+    A daemon's own `claudeSettings` come before all three.
+    """
     if key == "claudeSettings" and (wiring := workspace.manifest.daemons.get(speaker.daemon or "")):
         return Choice(wiring.claude_settings, MANIFEST, f"daemons.{speaker.daemon}.{key}")
     for entry, file, path in _layers(workspace, agent, location, speaker):
@@ -83,6 +88,7 @@ def choose(
 
 
 def gates(workspace: Workspace, agent: str, location: Location) -> list[Choice]:
+    """Return the gates that apply to an agent here: its own, then the space's."""
     lists = {f"agents.{agent}.roles": workspace.manifest.agents[agent].roles}
     if location.space:
         lists[f"spaces.{location.space}.gates"] = workspace.manifest.spaces[location.space].gates
@@ -90,6 +96,7 @@ def gates(workspace: Workspace, agent: str, location: Location) -> list[Choice]:
 
 
 def through_gates(authority: Authority, workspace: Workspace, agent: str, location: Location) -> Authority:
+    """Return an authority with the rules of each gate that applies added."""
     for gate in gates(workspace, agent, location):
         authority = gated(authority, authority_of(workspace.root, workspace.gates[gate.value]))
     return authority

@@ -7,6 +7,7 @@ from bot.workspace.spelling import closest
 
 
 def require(kind: str, name: str, known: Collection[str], *, fix: str) -> None:
+    """Raise `StationError`, with the fix, unless `name` is among the `known`."""
     if name in known:
         return
     if meant := closest(name, known):

@@ -17,11 +17,12 @@ _MCP_TOOLS = re.compile(r"(mcp__[\w-]*)\.\*")
 
 
 def restricts(key: str) -> bool:
+    """Return whether a settings key is one that restricts, and does not grant."""
     return key in _CREDENTIALS or bool(_RESTRICTION.fullmatch(key))
 
 
 def stricter(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
-    """Two objects as one, with each key's stricter value. A key on which they cannot agree is left out."""
+    """Merge two objects, with each key's stricter value. A key on which they cannot agree is left out."""
     merged = {key: _stricter(key, ours.get(key), theirs.get(key)) for key in {**ours, **theirs}}
     return {key: value for key, value in merged.items() if value is not None}
 
@@ -55,14 +56,20 @@ def _stricter_list(key: str, ours: list[Any] | None, theirs: list[Any] | None) -
 
 
 def shared_hooks(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
-    """The hooks that both have, and every PreToolUse hook of either, since it may be what denies a call."""
+    """Return the hooks that both have, and every PreToolUse hook of either.
+
+    Such a hook may be what denies a call.
+    """
     hooks = {event: [group for group in ours[event] if group in theirs.get(event, ())] for event in ours}
     hooks[GUARD] = [*hooks.get(GUARD, ()), *_unshared_guards(ours, theirs)]
     return {event: groups for event, groups in hooks.items() if groups}
 
 
 def tools_to_confirm(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> tuple[str, ...]:
-    """Ask rules for what one side's PreToolUse hooks watch: a hook may grant, but not past such a rule."""
+    """Return `ask` rules for what only one side's PreToolUse hooks watch.
+
+    A hook may grant, but not past such a rule.
+    """
     return tuple(rule for group in _unshared_guards(ours, theirs) for rule in _watched(group.get("matcher")))
 
 
@@ -72,7 +79,10 @@ def _unshared_guards(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Iter
 
 
 def _watched(matcher: str | None) -> list[str]:
-    """A matcher is a list of names or a regular expression, which is taken to match anything if in doubt."""
+    """Return patterns for the tools that a hook's matcher watches.
+
+    A matcher is a list of names or a regular expression, which is taken to match anything if in doubt.
+    """
     if matcher and _TOOL_NAMES.fullmatch(matcher):
         return matcher.split("|")
     if matcher and (match := _MCP_TOOLS.fullmatch(matcher)):

@@ -31,7 +31,10 @@ def terminal_place(channel: str) -> Place:
 
 
 def locate(workspace: Workspace, place: Place) -> Location | None:
-    """None if no channel names the place. In the terminal, a place's id is a channel's name."""
+    """Return a place's channel, space and folder, or None if no channel names it.
+
+    In the terminal, a place's id is a channel's name.
+    """
     is_terminal = is_attended(workspace, place.platform)
     found = _simulated(workspace, place.id) if is_terminal else _matched(workspace, place)
     if found is None:
@@ -43,7 +46,10 @@ def locate(workspace: Workspace, place: Place) -> Location | None:
 
 
 def readable(workspace: Workspace, location: Location) -> tuple[str, ...]:
-    """The space's `reads`. Where guests or outsiders may be listening, only the public ones."""
+    """Return the other spaces that may be read from here: the space's `reads`.
+
+    Where guests or outsiders may be listening, only the public ones count.
+    """
     if location.space is None:
         return ()
     spaces, channel = workspace.manifest.spaces, workspace.manifest.channels[location.channel]
@@ -62,7 +68,7 @@ def space_of(workspace: Workspace, channel: str) -> str | None:
 
 
 def places_on(channel: Channel, platform: Platform) -> tuple[str, ...]:
-    """What a channel lists for one platform: ids, "#name", dm and "*"."""
+    """Return what a channel lists for one platform: ids, "#name", dm and "*"."""
     return channel.places_on(platform)
 
 
@@ -116,7 +122,7 @@ def _served_places(workspace: Workspace, platform: Platform, only: Collection[st
 
 
 def _matched(workspace: Workspace, place: Place) -> tuple[str, bool] | None:
-    """The channel that names a place most exactly, and whether the place shares its space's folder."""
+    """Return the channel that names a place most exactly, and whether the place shares its space's folder."""
     channels = {
         entry.lower() if entry.startswith("#") else canonical_id(workspace, place.platform, entry): name
         for name, channel in workspace.manifest.channels.items()

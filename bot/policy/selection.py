@@ -57,7 +57,7 @@ def select(
 
 
 def choose_agent(workspace: Workspace, *, agent: str | None, channel: str | None) -> str:
-    """The named agent, else the one that claims the channel, else the default."""
+    """Return the named agent, else the one that claims the channel, else the default."""
     agents = workspace.manifest.agents
     if channel is not None:
         require_channel(workspace, channel)
@@ -78,7 +78,7 @@ def choose_agent(workspace: Workspace, *, agent: str | None, channel: str | None
 
 
 def route(workspace: Workspace, selection: Selection, channel: str, text: str) -> Route:
-    """The agent for a new task, and its first message without the name that picked it."""
+    """Return the agent for a new task, and its first message without the name that picked it."""
     if not selection.route:
         return Route(selection.agent, text, "chosen at start-up")
     called, colon, rest = text.lstrip().partition(":")
@@ -91,6 +91,7 @@ def route(workspace: Workspace, selection: Selection, channel: str, text: str) -
 
 
 def claimant(workspace: Workspace, channel: str) -> str | None:
+    """Return the agent that lists this channel as its own, if any."""
     return next(
         (name for name, agent in workspace.manifest.agents.items() if channel in agent.channels), None
     )

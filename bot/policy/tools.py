@@ -6,7 +6,10 @@ from functools import lru_cache
 
 
 def pattern_of(entry: str) -> str:
-    """The tools that an entry or a rule is about: `Bash(git:*)` is about Bash, `mcp__x` about all of x's."""
+    """Return the pattern for the tools that an entry or a rule is about.
+
+    `Bash(git:*)` is about Bash, and `mcp__x` about all of x's.
+    """
     name = entry.partition("(")[0].strip()
     if name.startswith("mcp__") and name.count("__") == 1 and "*" not in name:
         return f"{name}__*"
@@ -18,14 +21,17 @@ def patterns_of(entries: Iterable[str]) -> tuple[str, ...]:
 
 
 def covers(pattern: str, other: str) -> bool:
-    """Whether `pattern` matches a name, or everything that another pattern matches. Only `*` is special."""
+    """Return whether `pattern` matches a name, or everything that another pattern matches.
+
+    Only `*` is special.
+    """
     return fnmatchcase(other, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def offered(
     charter: Iterable[str] | None, profile: Iterable[str], withheld: Iterable[str] = ()
 ) -> tuple[str, ...] | None:
-    """What both lists name, in the charter's order. None means all."""
+    """Return the tools that both lists name, in the charter's order. None means all."""
     ours, theirs = ("*",) if charter is None else patterns_of(charter), patterns_of(profile)
     both = _simplified(shared for one in ours for other in theirs for shared in _overlap(one, other))
     if both == ("*",):
@@ -36,7 +42,7 @@ def offered(
 
 @lru_cache(maxsize=4096)
 def _overlap(one: str, other: str) -> tuple[str, ...]:
-    """Patterns that together match exactly the names that both of these match."""
+    """Return patterns that together match exactly the names that both of these match."""
     if covers(one, other):
         return (other,)
     if covers(other, one):
@@ -55,7 +61,7 @@ def _overlap(one: str, other: str) -> tuple[str, ...]:
 
 
 def _simplified(patterns: Iterable[str]) -> tuple[str, ...]:
-    """Without those that another covers."""
+    """Return the patterns without those that another covers."""
     kept: list[str] = []
     for pattern in patterns:
         if not any(covers(wider, pattern) for wider in kept):

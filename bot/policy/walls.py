@@ -78,7 +78,9 @@ class Walls:
     def objection(
         self, tool: str, input: Mapping[str, Any], cwd: Path, saved: Path | None = None
     ) -> str | None:
-        """Why a call of Claude Code's own tools may not run. `saved` holds this conversation's long outputs.
+        """Return why a call of Claude Code's own tools may not run.
+
+        `saved` holds this conversation's long outputs.
 
         Bash is not judged here, since a command's text does not say what it will open. The sandbox holds it.
         """
@@ -109,14 +111,17 @@ def _paths_read(tool: str, input: Mapping[str, Any]) -> list[str]:
 
 
 def _readings(named: str, cwd: Path) -> set[Path]:
-    """Where a path may lead. Claude Code trims it and drops `x/..` unseen, whereas the system follows `x`."""
+    """Return each place where a path may lead.
+
+    Claude Code trims it and drops `x/..` unseen, whereas the system follows `x`.
+    """
     if named.strip().startswith("~"):
         return {Path("/")}
     return {cwd / named, Path(os.path.normpath(cwd / named.strip()))}
 
 
 def _with_links(folder: Path) -> list[Path]:
-    """A folder, and those of its entries that really live elsewhere."""
+    """Return a folder, and those of its entries that really live elsewhere."""
     return [_real(folder), *(_real(entry) for entry in sorted(folder.glob("*")) if entry.is_symlink())]
 
 
