@@ -29,7 +29,10 @@ class Attribution:
     """Finds and erases one person's stamps in the notes."""
 
     def __init__(self, root: Path, accounts: Collection[str], names: Collection[str]) -> None:
-        """`accounts` are as in `Provenance.speaker`, and `names` are what the person was called."""
+        """Compile the patterns that find one person in the notes.
+
+        `accounts` are as in `Provenance.speaker`, and `names` are what the person was called.
+        """
         self._root = root
         account, name, logged = _any_of(accounts), _any_of(names), _any_of([escape(each) for each in names])
         self._stamp = re.compile(rf"(?<=human:){account}{_ENDS}|(?<=\"by\": \"){account}(?=\")", re.MULTILINE)
@@ -38,6 +41,7 @@ class Attribution:
         self._mention = re.compile(rf"(?<!\w)(?:{account}|{name})(?!\w)", re.IGNORECASE)
 
     def trace(self, *, erase: bool = False) -> Traces:
+        """Return the person's traces in every space. With `erase`, also erase their attribution."""
         traces = Traces({}, [])
         with closing(Spaces(self._root, iter)) as spaces:
             for name in every_space(self._root):
@@ -57,7 +61,10 @@ class Attribution:
             self._erase(space, stamped)
 
     def _erase(self, space: Space, stamped: dict[str, str]) -> None:
-        """The notes go last, since their stamps are how an interrupted erasure finds the rest."""
+        """Erase the person's attribution from a space's logs, history and notes.
+
+        The notes go last, since their stamps are how an interrupted erasure finds the rest.
+        """
         links = re.compile(rf"\]\({_any_of([log_link(path) for path in stamped])}\)")
         for log in (space.folder.root / "okf").rglob("log*.md"):
             path = log.relative_to(space.folder.root).as_posix()

@@ -102,7 +102,7 @@ def newest(index: Index, wanted: Filter, count: int) -> list[sqlite3.Row]:
 
 
 def _matches(holding: Counter[str]) -> list[str]:
-    """FTS5 queries that between them reach the best parts, without scoring all that hold a common word.
+    """Return FTS5 queries that together reach the best parts, without scoring all that hold a common word.
 
     The first finds every part with a rare word. A part without one ranks well only if it has several of the
     common words, or has them in its heading, and the others look for those.
@@ -123,7 +123,10 @@ def join(operator: str, terms: list[str]) -> str:
 
 
 def best_parts(index: Index, match: str, wanted: Filter, count: int) -> list[int]:
-    """The best part of each of the best notes. When too many match, the latest to be indexed are scored."""
+    """Return the best part of each of the best notes.
+
+    When too many match, the latest to be indexed are scored.
+    """
     narrowed = f"AND EXISTS (SELECT 1 FROM notes WHERE id = parts.rowid >> {PART_BITS} AND {ELIGIBLE})"
     query = f"""
         WITH scored AS MATERIALIZED (

@@ -14,6 +14,7 @@ _MOST_SOURCES = 50  # Beyond this, only the history says who changed a note.
 
 
 def new(draft: Draft, by: Provenance, supersedes: str | None) -> str:
+    """Return the text of a new note, made from a draft."""
     first_line = draft.body.lstrip("# \t\r\n")[:200].partition("\n")[0]
     title = draft.title.strip() or one_line(first_line, 100)
     if not title:
@@ -23,6 +24,7 @@ def new(draft: Draft, by: Provenance, supersedes: str | None) -> str:
 
 
 def changed(note: Note, changes: Changes, by: Provenance, supersedes: str | None) -> str:
+    """Return a note's text with the changes made, and stamped with who made them."""
     fields = _fields(changes)
     if "type" not in fields and not note.text("type"):
         fields = {"type": "note", **fields}
@@ -41,6 +43,7 @@ def changed(note: Note, changes: Changes, by: Provenance, supersedes: str | None
 
 
 def superseded(note: Note, successor: str) -> str:
+    """Return a note's text, marked as deprecated and superseded by `successor`."""
     fields = {"status": "deprecated", "superseded_by": successor}
     if not note.text("type"):
         fields["type"] = "note"
@@ -48,7 +51,10 @@ def superseded(note: Note, successor: str) -> str:
 
 
 def unlinked(note: Note, forgotten: Note) -> str:
-    """Without its links to a forgotten note. It takes over that note's own, so that a chain stays whole."""
+    """Return a note's text without its links to a forgotten note.
+
+    It takes over that note's own, so that a chain stays whole.
+    """
     fields: dict[str, object] = {}
     for key in ("supersedes", "superseded_by"):
         if forgotten.path in note.links(key):

@@ -13,7 +13,10 @@ _OPENING = 2000  # Of a long note, only the opening is compared.
 
 
 def find(index: Index, space: str, path: str, body: str) -> list[Scored]:
-    """The closest three, scored from 0 to 1 by the words that they share with it."""
+    """Return up to three notes that say nearly what this one does, closest first.
+
+    They are scored from 0 to 1 by the words that they share with it.
+    """
     title = note["title"] if (note := index.get(path)) else ""
     in_title, in_all = words.keywords(title), words.keywords(f"{title}\n{body[:_OPENING]}")
     rare = [term for term in in_all[:20] if len(_latest(index, f'"{term}"', _RARE)) < _RARE]

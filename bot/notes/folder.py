@@ -66,14 +66,17 @@ class Folder:
         return None
 
     def read(self, path: str, limit: int) -> File | None:
-        """At most `limit` bytes, or None if no regular file is there."""
+        """Read at most `limit` bytes of a file. Return None if no regular file is there."""
         with _unless_absent(), self._open(dirname(path)) as parent, parent.file(basename(path)) as file:
             status = os.fstat(file.fileno())
             return File(file.read(min(limit, status.st_size)), status, status.st_size <= limit)
         return None
 
     def walk(self, path: str, entering: Callable[[str, int], None]) -> Iterator[tuple[str, os.stat_result]]:
-        """Every note below `path`. `entering` gets each folder and its descriptor before it is listed."""
+        """Yield every note below `path`.
+
+        `entering` gets each folder and its descriptor before it is listed.
+        """
         folders = []
         with _unless_absent(), self._open(path) as opened:
             entering(path, opened.descriptor)

@@ -22,13 +22,16 @@ _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def split(text: str) -> tuple[str | None, str]:
-    """The frontmatter, if there is any, and the body."""
+    """Return a note's frontmatter, if there is any, and its body."""
     _, head, body = split_at(_FENCES, text)
     return head, body
 
 
 def read(head: str) -> tuple[dict[str, Any], str | None]:
-    """The fields, and what is wrong with them. Every scalar is text, so a title of `no` is not False."""
+    """Parse frontmatter, and return its fields and what is wrong with them.
+
+    Every scalar is text, so a title of `no` is not False.
+    """
     # The C parser has no limit on nesting, and would overflow the stack.
     loader: Any = _FAST_LOADER if len(head) < 2000 else yaml.BaseLoader
     try:
@@ -72,7 +75,10 @@ def _dump(value: object) -> str:
 
 
 def _entry(head: str, key: str) -> re.Match[str] | None:
-    """A top-level key's line and those that continue it, without the comments that lead to the next key."""
+    """Find a top-level key's line and those that continue it.
+
+    The comments that lead to the next key are left out.
+    """
     continued = r"(?:(?:(?:#.*|\r)?\n)*+(?:[ \t\]}]|-\s).*\n)*"
     return re.search(rf"""^["']?{key}["']?[ \t]*:.*\n{continued}""", head, re.MULTILINE)
 

@@ -45,7 +45,7 @@ class History:
         return [Version(kept["at"], kept["by"], kept["agent"], kept["text"]) for kept in self._lines(path)]
 
     def former_paths(self, path: str) -> set[str]:
-        """Where the note was before it was moved, unless another note has been there since."""
+        """Return where the note was before it was moved, unless another note has been there since."""
         return {kept["path"] for kept in self._lines(path) if not self.has(kept["path"])}
 
     def move(self, old: str, new: str) -> None:

@@ -108,7 +108,7 @@ class Index:
             self.db.execute("DELETE FROM notes WHERE path = ?", [path])
 
     def successors(self, path: str, *, until: Container[str] = ()) -> list[str]:
-        """The chain of notes that replaced this one. In a circle, none is taken to replace another."""
+        """Return the chain of notes that replaced this one. In a circle, none is taken to replace another."""
         chain = [path]
         query = "SELECT new FROM successions WHERE old = ? ORDER BY written DESC LIMIT 1"
         while chain[-1] not in until and (row := self.db.execute(query, chain[-1:]).fetchone()):
@@ -118,7 +118,10 @@ class Index:
         return chain[1:]
 
     def latest(self, path: str, known: dict[str, str]) -> str:
-        """The end of that chain. `known` is filled in, so that one search walks a long chain only once."""
+        """Return the last of a note's successors, or the note itself if it has none.
+
+        `known` is filled in, so that one search walks a long chain only once.
+        """
         *outdated, last = [path, *self.successors(path, until=known)]
         last = known.get(last, last)
         known.update(dict.fromkeys(outdated, last))
@@ -129,7 +132,7 @@ class Index:
         return [row["source"] for row in self.db.execute(query, [path])]
 
     def unlisted(self, *, everything: bool) -> dict[str, tuple[Entry | None, Entry | None]]:
-        """What each note's line in index.md was made from, and what it should be made from now."""
+        """Return what each note's line in index.md was made from, and what it should be made from now."""
         query = """SELECT path, old.title, old.summary, new.title, new.summary
                    FROM unlisted old LEFT JOIN notes new USING (path) ORDER BY written, modified"""
         if everything:
@@ -152,12 +155,13 @@ class Index:
 
 
 def discard(file: Path) -> None:
+    """Delete an index's database file, with its `-wal` and `-shm` files."""
     for suffix in ("", "-wal", "-shm"):
         file.with_name(file.name + suffix).unlink(missing_ok=True)
 
 
 def _parts(text: str) -> Iterator[list[str]]:
-    """Short lines, in groups small enough to score quickly. There is always one group."""
+    """Yield a text as short lines, in groups small enough to score quickly. There is always one group."""
     lines: list[str] = []
     size = 0
     for line in _LINE.findall(text):

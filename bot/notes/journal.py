@@ -54,6 +54,7 @@ def commit(space: Space, write: Write, *, replaces: bytes | None) -> bool:
 
 
 def recover(space: Space) -> None:
+    """Finish a write that was interrupted, or drop it if its note never went into place."""
     if not (space.state / _PENDING).exists():
         return
     saved = json.loads((space.state / _PENDING).read_bytes())
@@ -68,7 +69,7 @@ def recover(space: Space) -> None:
 
 
 def receipt(space: Space, key: str | None) -> str | None:
-    """The path that an earlier write with this key returned."""
+    """Return the path that an earlier write with this key returned."""
     if key is None:
         return None
     file = space.state / _receipt(key)

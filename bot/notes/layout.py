@@ -26,7 +26,7 @@ def check_space(name: str) -> None:
 
 
 def prefix(home: str, space: str) -> str:
-    """What leads from one space's folder into another's."""
+    """Return the relative path that leads from one space's folder into another's."""
     return "" if space == home else posixpath.relpath(f"/{space}", f"/{home}") + "/"
 
 
@@ -52,7 +52,7 @@ def is_note(path: str) -> bool:
 
 
 def paths_for(title: str) -> Iterator[str]:
-    """Where a note with this title may go, best first and without end."""
+    """Yield the paths where a note with this title may go, best first and without end."""
     kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFKC", title))
     slug = "-".join("".join(kept).lower().split()).encode()[:80].decode(errors="ignore").strip("-") or "note"
     if f"{slug.casefold()}.md" in _RESERVED or _WINDOWS_DEVICE.fullmatch(slug):
@@ -64,5 +64,8 @@ def paths_for(title: str) -> Iterator[str]:
 
 
 def _is_text(name: str) -> bool:
-    """Python gives the bytes of a name that is not UTF-8 as surrogates, which nothing can store or show."""
+    """Return whether a file's name is valid UTF-8.
+
+    Python gives the bytes of a name that is not UTF-8 as surrogates, which nothing can store or show.
+    """
     return name.isascii() or not re.search(r"[\ud800-\udfff]", name)

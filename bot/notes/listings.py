@@ -44,7 +44,7 @@ def update_index(space: Space, *, filed: str | None = None) -> None:
 
 
 def log_entry(kind: str, path: str, title: str, by: Provenance, supersedes: str | None) -> tuple[str, str]:
-    """A day, and a line for that day."""
+    """Return the day of a change to a note, and the line to log under that day."""
     at = by.at.astimezone(UTC)
     who = escape(one_line(by.speaker_name or by.speaker, 100))
     who += f" through {escape(one_line(by.agent, 100))}" if by.agent else ""

@@ -43,6 +43,7 @@ class Note:
         return one_line(value, TITLE_LIMIT) if isinstance(value, str) else ""
 
     def texts(self, key: str) -> list[str]:
+        """Return the text or texts at a frontmatter key as a list, each on one line."""
         value = self.fields.get(key)
         items = value[:200] if isinstance(value, list) else [value]
         return [one_line(item[:1000], 1000) for item in items if isinstance(item, str) and item.strip()]
@@ -85,10 +86,11 @@ class Note:
         return "\n".join([self.text("description"), self.body, *own])
 
     def links(self, key: str) -> set[str]:
-        """Every path in the space that the links at `key` could mean."""
+        """Return every path in the space that the links at `key` could mean."""
         return {path for link in self.texts(key) for path in self.targets(link)}
 
     def targets(self, link: str) -> set[str]:
+        """Return every path in the space that a link in this note could mean, other than its own."""
         if link.startswith("/"):
             bases = [BUNDLE]
         else:

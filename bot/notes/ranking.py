@@ -38,6 +38,7 @@ class Scored:
 
 
 def by_words(found: Found, terms: list[str]) -> list[Scored]:
+    """Score each candidate by how well its words match the query's terms."""
     scorer = _Scorer(found, terms)
     return [scorer.score(candidate) for candidate in found.candidates]
 
@@ -97,7 +98,7 @@ class _Scorer:
         return (_K1 + 1) * sum([self._rarity[term] * n / (n + damping) for term, n in counts.items()])
 
     def _pairs(self, line: list[str]) -> list[str]:
-        """The terms that have the query's next term close by."""
+        """Return the terms that have the query's next term close by."""
         return [
             term
             for at, term in enumerate(line)

@@ -57,7 +57,7 @@ class Notes:
         state: State | None = None,
         limit: int = 10,
     ) -> list[Hit]:
-        """The best notes in `space` and `reads`. An empty query lists the newest."""
+        """Return the best notes in `space` and `reads`. An empty query lists the newest."""
         if state not in (None, "open", "closed"):
             raise NoteError("A note's state is `open` or `closed`.")
         wanted = Filter(one_line(type or "", 100).casefold() or None, state)
@@ -68,7 +68,7 @@ class Notes:
         return self._search.newest(space, names, wanted, limit)
 
     def read(self, space: str, path: str, *, reads: Sequence[str] = ()) -> str:
-        """The text of a note, by the path that a search of the same spaces gave."""
+        """Return the text of a note, by the path that a search of the same spaces gave."""
         others = [name for name in reads if name != space]
         owner = next((name for name in others if path.startswith(layout.prefix(space, name))), space)
         with self._spaces.hold(owner) as held:

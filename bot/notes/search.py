@@ -85,6 +85,7 @@ class Search:
 
 
 def hits(home: str, scored: list[Scored]) -> list[Hit]:
+    """Convert scored candidates to search hits, as seen from the space `home`."""
     return [_hit(home, one.candidate.space, one.candidate.note, one.score, one.snippet) for one in scored]
 
 

@@ -51,6 +51,7 @@ class Space:
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Hold the space's lock, against other threads and other processes."""
         with self._lock:
             self.state.mkdir(parents=True, exist_ok=True)
             with (self.state / "lock").open("a") as file:
@@ -162,6 +163,9 @@ def _stamp(status: os.stat_result) -> str:
 
 
 def _settled_stamp(file: File) -> str:
-    """Empty while a second edit could fall in the same tick of the clock, so the next scan reads it again."""
+    """Return a file's stamp, or "" while a second edit could fall in the same tick of the clock.
+
+    The empty stamp makes the next scan read the file again.
+    """
     tick = 0.05 if file.status.st_ctime_ns % 10**9 else 2
     return _stamp(file.status) if abs(time.time() - file.status.st_ctime) > tick else ""

@@ -25,7 +25,7 @@ _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tm
 
 
 def may_be_shared(path: Path) -> bool:
-    """Whether this is Linux, and `path` is on a volume that could change without the kernel's knowledge."""
+    """Return whether this is Linux, and `path` is on a volume that could change unseen by the kernel."""
     try:
         mounts = Path("/proc/self/mounts").read_text(errors="replace").splitlines()
     except OSError:
@@ -50,7 +50,10 @@ class Watch:
         self._libc = ctypes.CDLL(None)
 
     def changes(self) -> tuple[set[str], set[str]]:
-        """The folders to scan, which must be given to `add` as they are entered, and the files to read."""
+        """Return the folders to scan and the files to read.
+
+        The folders must be given to `add` as they are entered.
+        """
         identity = self._identify()
         if self._queue is None or identity != self._identity:
             return self._restart(identity)

@@ -34,7 +34,7 @@ _stemming = threading.Lock()
 
 
 def terms(text: str) -> list[str]:
-    """All that a note can be found by."""
+    """Return all the terms of a text that a note can be found by."""
     text = _fold(text)
     if text.isascii():
         return list(map(_stem, _ASCII_WORD.findall(text)))
@@ -45,7 +45,7 @@ def terms(text: str) -> list[str]:
 
 
 def keywords(text: str) -> list[str]:
-    """The distinct terms that carry a text's meaning, or all of them if none does."""
+    """Return the distinct terms that carry a text's meaning, or all of them if none does."""
     telling: list[str] = []
     common: list[str] = []
     text = _fold(text)

@@ -68,7 +68,7 @@ def forget(space: Space, path: str) -> None:
 
 
 def resolve(space: Space, named: str) -> str:
-    """The path within the space of the note that `named` leads to, with `..` and links resolved."""
+    """Return the path within the space of the note that `named` leads to, with `..` and links resolved."""
     root = os.path.realpath(space.folder.root)
     with suppress(ValueError, OSError, RecursionError):
         path = os.path.relpath(os.path.realpath(space.folder.root / named[:4096]), root)
@@ -98,7 +98,7 @@ def _read_to_change(space: Space, path: str) -> bytes:
 
 
 def _outdated(space: Space, named: str | None, successor: str | None) -> str | None:
-    """The note that `supersedes` names, if it may be superseded."""
+    """Return the note that `supersedes` names, if it may be superseded."""
     if not named:
         return None
     path = resolve(space, named)

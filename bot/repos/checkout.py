@@ -153,7 +153,7 @@ class Checkout:
 
 
 def latest_checkout(root: Path, folder: str, task: str) -> str | None:
-    """The path from the space of the checkout that this task owns, and that was used last."""
+    """Return the path from the space of the checkout that this task owns, and that was used last."""
     uses = sorted((root / MIRRORS / folder).glob(f"*/uses/{task}"), key=lambda use: -use.stat().st_mtime)
     owned = (Checkout(Mirror(root, folder, use.parent.parent.name, {}), task) for use in uses)
     return next((checkout.path for checkout in owned if checkout.exists()), None)

@@ -17,7 +17,7 @@ _LONGEST_PACKED_REFS = 32 << 20
 
 
 def head(dot_git: OpenFolder) -> str:
-    """The id of the commit that is checked out."""
+    """Return the id of the commit that is checked out."""
     found = dot_git.text("HEAD", _LONGEST_REF).strip()
     if found.startswith("ref: refs/heads/"):
         found = own_refs(dot_git).get(found.removeprefix("ref: "), "")

@@ -21,7 +21,10 @@ class Mirror:
     """A bare copy of one remote for one space, from which checkouts are made."""
 
     def __init__(self, root: Path, folder: str, repo: str, environ: Mapping[str, str]) -> None:
-        """`folder` is the space's, below `spaces/`. `repo` is `owner/name`."""
+        """Work out the paths of a space's mirror of a repository.
+
+        `folder` is the space's, below `spaces/`. `repo` is `owner/name`.
+        """
         self.name = repo.lower().replace("/", "+")
         self.space = root / SPACES / folder
         self.home = root / MIRRORS / folder / self.name
@@ -53,7 +56,7 @@ class Mirror:
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Git]:
-        """A new repository with the mirror's objects, no refs, and an empty work tree."""
+        """Yield a temporary repository with the mirror's objects, no refs, and an empty work tree."""
         tree = Path(await asyncio.to_thread(tempfile.mkdtemp, prefix="scratch-", dir=self.home))
         try:
             git = Git(tree / ".git", self.git.environ)

@@ -50,6 +50,7 @@ PACKS: Mapping[str, Pack] = MappingProxyType(_read_table())  # By name, most spe
 
 
 def named(name: str) -> Pack:
+    """Return the language pack with this name, or raise `StationError` with the fix."""
     if name not in PACKS:
         fix = suggest(name, PACKS, f"Use one of: {', '.join(sorted(PACKS))}.")
         raise StationError(f"There is no language pack {name!r}. {fix}")
@@ -57,7 +58,10 @@ def named(name: str) -> Pack:
 
 
 def detect(folder: Path) -> Pack | None:
-    """The most specific pack that fits. An agent may have made this folder, so no link in it is followed."""
+    """Return the most specific pack that fits.
+
+    An agent may have made this folder, so no link in it is followed.
+    """
     above, name = (folder, "") if folder.name == ".." else (folder.parent, folder.name)
     try:
         with open_folder(above, name) as top:

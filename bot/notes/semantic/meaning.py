@@ -31,10 +31,11 @@ class Meaning:
         return self._embedder.embed(printable(text[:2000]))
 
     def waiting(self, index: Index) -> list[int]:
-        """The parts that have no embeddings yet."""
+        """Return the parts that have no embeddings yet."""
         return [row["part"] for row in index.db.execute("SELECT part FROM unembedded")]
 
     def learn(self, index: Index, part: int) -> None:
+        """Embed a part's passages and store the vectors, if it has none yet."""
         if index.db.execute("DELETE FROM unembedded WHERE part = ?", [part]).rowcount:
             query = "SELECT title, text FROM notes, parts WHERE id = ? AND parts.rowid = ?"
             title, text = index.db.execute(query, [part >> PART_BITS, part]).fetchone()
@@ -45,7 +46,7 @@ class Meaning:
     def widen(
         self, index: Index, space: str, query: str, wanted: Filter, found: list[Candidate]
     ) -> list[Candidate]:
-        """What words found and what is nearest in meaning, each with its closest passage."""
+        """Add the parts nearest in meaning to those that words found, and give each its closest passage."""
         select = f"""SELECT part, passages FROM vectors JOIN notes ON id = part >> {PART_BITS}
                      WHERE {candidates.ELIGIBLE}"""
         closest = dict(_closest(index.db.execute(select, vars(wanted)), self._embed(query)))

@@ -28,7 +28,7 @@ class Embedder:
         self._model = onnxruntime.InferenceSession(_fetch(EMBEDDER, "onnx/model_quantized.onnx"), options)
 
     def embed(self, text: str) -> Array:
-        """A vector of length 1."""
+        """Return a text's embedding, a vector of length 1."""
         ids, types = self._tokens.encode(text)
         inputs = {"input_ids": ids, "token_type_ids": types, "attention_mask": np.ones_like(ids)}
         states: Array = self._model.run(None, {name: row[None] for name, row in inputs.items()})[0]
@@ -90,6 +90,9 @@ class _Tokens:
 
 
 def _fetch(model: str, file: str) -> str:
-    """Once a file is in Hugging Face's cache, the network is left alone."""
+    """Return the local path of a model's file, downloading it if need be.
+
+    Once a file is in Hugging Face's cache, the network is left alone.
+    """
     cached = try_to_load_from_cache(model, file)
     return cached if isinstance(cached, str) else str(hf_hub_download(model, file))
