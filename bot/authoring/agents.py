@@ -97,7 +97,10 @@ def remove_agent(root: Path, name: str) -> Outcome:
 
 
 def edit_agent(root: Path, name: str, editor: str) -> Outcome:
-    """The editor works on a copy, so a running station never sees a charter that does not load."""
+    """Open an agent's charter in an editor, and save the result if it loads.
+
+    The editor works on a copy, so a running station never sees a charter that does not load.
+    """
     before = survey(root)
     if not (file := _charter_file(before, name)):
         raise unknown_agent(before, name)
@@ -157,7 +160,7 @@ def _charter_file(found: Survey, name: str) -> str | None:
 
 
 def _own_files(before: Survey, after: Survey, name: str) -> list[str]:
-    """The agent's charter, and the settings file named after it, unless something else uses them."""
+    """Return the agent's charter and the settings file named after it, unless something else uses them."""
     now, then = before.workspace, after.workspace
     files = [_charter_file(before, name)]
     agent, settings = now.manifest.agents.get(name), f"{SETTINGS}/{name}.json"

@@ -25,7 +25,7 @@ class ChangeRefused(StationError):
 
 @contextmanager
 def exclusively(root: Path) -> Iterator[None]:
-    """Keep two commands from each rewriting the manifest that both had read."""
+    """Lock the workspace, so that two commands do not each rewrite the manifest that both had read."""
     folder = os.open(root, os.O_RDONLY)
     try:
         with suppress(OSError):  # Some network disks have no locks.

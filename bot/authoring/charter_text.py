@@ -26,7 +26,7 @@ def blank_charter(name: str) -> str:
 
 
 def converted_charter(source: Path, name: str) -> str:
-    """Someone else's agent file under a new name, with its tools as a string. The rest is kept."""
+    """Return someone else's agent file under a new name, with its tools as a string. The rest is kept."""
     try:
         document = Document(source.name, read_text(source))
         charter = parse_charter(document)

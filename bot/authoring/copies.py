@@ -104,6 +104,7 @@ class Copier:
 
 
 def sidecar(file: str) -> str:
+    """Return the path of the hidden `.sha256` file that goes beside a file."""
     path = PurePosixPath(file)
     return str(path.with_name(f".{path.name}.sha256"))
 

@@ -10,7 +10,7 @@ RENAMED = {"gitignore": ".gitignore"}
 
 
 def template_files() -> dict[str, bytes]:
-    """What `init` writes, by path in the workspace."""
+    """Return what `init` writes, by path in the workspace."""
     names = sorted(path.relative_to(TEMPLATE).as_posix() for path in TEMPLATE.rglob("*") if path.is_file())
     return {RENAMED.get(name, name): (TEMPLATE / name).read_bytes() for name in names}
 
@@ -35,7 +35,7 @@ def init_workspace(folder: Path) -> list[str]:
 
 
 def unignored(folder: Path) -> list[str]:
-    """The template's patterns that the folder's own `.gitignore` lacks."""
+    """Return the template's patterns that the folder's own `.gitignore` lacks."""
     path = folder / ".gitignore"
     present = path.read_bytes().split() if path.is_file() else []
     wanted = template_files()[".gitignore"].splitlines()

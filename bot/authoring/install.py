@@ -57,7 +57,10 @@ def install_agents(root: Path, names: Sequence[str] | None, source: Path | None 
 
 
 def _choose_source(root: Path, given: Path | None) -> tuple[Path, str]:
-    """The folder, and what to do if it is no good. Whichever is named first is the only one tried."""
+    """Return the folder to install from, and what to do if it is no good.
+
+    Whichever is named first is the only one tried.
+    """
     if given:
         return given, "Give --from a folder of NAME.md files, or leave it out."
     if named := read_environment(root).get(VARIABLE):

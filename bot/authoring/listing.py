@@ -10,7 +10,7 @@ from bot.workspace.spelling import suggest
 
 
 def list_agents(found: Survey) -> list[dict[str, Any]]:
-    """The manifest's agents, then every other charter."""
+    """Describe the manifest's agents, then every other charter."""
     return [_describe(charter, agent) for charter, agent in _everyone(found)]
 
 

@@ -76,7 +76,7 @@ class YamlText:
         return self._splice(node.key_end, node.end, f": {_inline(new)}")
 
     def _end_of_block(self, at: int, indent: int) -> int:
-        """The end of the line, or of the comments after it that are indented as part of the same entry."""
+        """Return the end of the line, or of the comments after it that are indented as part of its entry."""
         at = len(self._text[:at].rstrip())  # A block of text ends after its line breaks.
         rest = re.match(rf"[^\r\n]*(?:(?:\r\n|\r|\n) {{{indent + 1},}}#[^\r\n]*)*", self._text[at:])
         return at + (rest.end() if rest else 0)

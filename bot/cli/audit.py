@@ -62,7 +62,10 @@ def _as_json(event: "Event") -> dict[str, Any]:
 
 
 def _row(event: "Event") -> list[str]:
-    """One line for each event, so that no stored text can pass for an event of its own."""
+    """Return an event's cells for the table.
+
+    Each event gets one line, so that no stored text can pass for an event of its own.
+    """
     when, what = f"{event.at:%Y-%m-%d %H:%M:%S}", f"{event.subject} {event.detail}"
     who = event.person or event.speaker
     cells = (when, event.kind, event.result, who, event.channel, event.space, event.task, what)

@@ -15,7 +15,7 @@ AgentName = Annotated[str | None, typer.Option("--agent", "-a", help="The agent 
 
 
 def workspace_root(context: typer.Context) -> Path:
-    """The folder that was named on the command line, else the nearest one upward with a manifest."""
+    """Return the folder that was named on the command line, else the nearest one upward with a manifest."""
     named: Path | None = context.find_root().obj
     candidates = [named.resolve()] if named else [Path.cwd(), *Path.cwd().parents]
     for folder in candidates:
@@ -32,7 +32,7 @@ def print_json(value: object) -> None:
 
 
 def json_text(value: object) -> str:
-    """All ASCII, so that no locale or terminal can trip on it."""
+    """Return a value as JSON. It is all ASCII, so that no locale or terminal can trip on it."""
     return json.dumps(value, default=_as_text)
 
 
@@ -41,7 +41,10 @@ def _as_text(value: object) -> str:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Cells are plain text: neither markup nor terminal escapes in them have any effect."""
+    """Print rows as a table.
+
+    Cells are plain text: neither markup nor terminal escapes in them have any effect.
+    """
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -97,7 +97,10 @@ def _connect(
     admin: str | None,
     guide: str | dict[str, Any],
 ) -> None:
-    """`guide` says how to make the app: as text to print first, or as the first fields of a JSON report."""
+    """Gather the answers that connect a platform, save them, and print what was done.
+
+    `guide` says how to make the app: as text to print first, or as the first fields of a JSON report.
+    """
     from bot.authoring.connect.interview import Interview
     from bot.authoring.connect.save import save
 

@@ -20,7 +20,10 @@ _GROUPS = ("agents", "tasks", "daemons", "connect", "people", "notes")
 
 
 def application(only: str | None = None) -> typer.Typer:
-    """If `only` names a module, the others are left out: building them all is a tenth of a quick command."""
+    """Build the command-line application.
+
+    If `only` names a module, the others are left out: building them all is a tenth of a quick command.
+    """
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(options)
     modules = (*_COMMANDS, *_GROUPS)

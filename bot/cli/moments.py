@@ -11,7 +11,10 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def moment(text: str) -> datetime:
-    """A date or a time, in UTC unless it says otherwise, or a span such as `7d`, counted back from now."""
+    """Parse a date or a time, or a span such as `7d`, which is counted back from now.
+
+    A date or a time is in UTC unless it says otherwise.
+    """
     try:
         if span := re.fullmatch(r"([0-9]+)([mhdw])", text):
             return now() - timedelta(**{_UNITS[span[2]]: int(span[1])})

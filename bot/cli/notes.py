@@ -32,6 +32,8 @@ Limit = Annotated[int, typer.Option("--limit", min=1, help="The most notes to sh
 
 
 class Opened(NamedTuple):
+    """The open notes, with the space that a command works in and the spaces that it reads."""
+
     notes: "Notes"
     space: str
     reads: tuple[str, ...]

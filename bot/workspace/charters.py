@@ -63,13 +63,13 @@ def parse_charter(document: Document) -> Charter:
 
 
 def tools_line(tools: Sequence[str]) -> str:
-    """How a charter lists these tools."""
+    """Return the frontmatter line in which a charter lists these tools."""
     text = ", ".join(tools)
     return f"tools: {json.dumps(text) if re.search(r'^[^A-Za-z]|: | #|:$', text) else text}"
 
 
 def _read_fields(document: Document, front: str) -> dict[str, Any]:
-    """The frontmatter as YAML, or failing that, one known key at a time."""
+    """Read the frontmatter as YAML, or failing that, one known key at a time."""
     if (fields := _try_yaml(document, front)) is not None:
         return fields
     for key in TOOL_KEYS:  # To miss an indented one would offer every tool.
@@ -132,7 +132,10 @@ def _max_turns(document: Document, text: str | None) -> int | None:
 
 
 def _servers(document: Document, value: Any) -> dict[str, Any]:
-    """Inline definitions by name. A bare name, which refers to `.mcp.json`, has None."""
+    """Return a charter's inline MCP server definitions by name.
+
+    A bare name, which refers to `.mcp.json`, has None.
+    """
     servers: dict[str, Any] = {}
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict):
@@ -145,7 +148,10 @@ def _servers(document: Document, value: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any, *, is_text: bool = False) -> Any:
-    """As JSON would have it. Arguments, variables and headers are text, whatever they look like."""
+    """Return a value as JSON would have it.
+
+    Arguments, variables and headers are text, whatever they look like.
+    """
     if isinstance(value, dict):
         return {
             key: _plain(item, is_text=is_text or key in ("args", "env", "headers"))

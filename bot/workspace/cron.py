@@ -7,7 +7,9 @@ EXAMPLE = 'Write five fields (minute, hour, day, month, weekday), such as "0 9 *
 
 
 def next_tick(cron: str, zone: str, after: datetime) -> datetime:
-    """Raises `ValueError`, with the fix, for a schedule that is malformed or never comes.
+    """Return the first time after `after` at which a cron schedule is due.
+
+    Raises `ValueError`, with the fix, for a schedule that is malformed or never comes.
 
     When the clocks change, a job at a set hour runs once: the first time that a repeated hour comes round,
     and an hour late in one that is skipped. A job for every hour just keeps its pace.

@@ -73,7 +73,10 @@ def _platform_faults(platform: PlatformSpec) -> Iterator[str]:
 
 
 def _is_manifest_key(name: str) -> bool:
-    """The built-in platforms' own keys do not count: taking one is reported as a clash with that platform."""
+    """Return whether the manifest, a channel or a person already uses this name.
+
+    The built-in platforms' own keys do not count: taking one is reported as a clash with that platform.
+    """
     section = Manifest.model_fields.get(name)
     if section and isinstance(section.default, PlatformSettings):
         return False

@@ -28,7 +28,7 @@ class Document:
         self._report("warning", key, message, None)
 
     def line(self, key: str) -> int:
-        """The key's line, or for one that was left out, its nearest parent's."""
+        """Return the key's line, or for one that was left out, its nearest parent's."""
         while key and key not in self.lines:
             key = key.rpartition(".")[0]
         return self.lines.get(key, 1)
@@ -61,7 +61,7 @@ class Files:
         return os.path.lexists(self.root / file)
 
     def find(self, folder: str, suffix: str, *, deep: bool = False) -> list[str]:
-        """Files in a folder, without the hidden ones that editors and archivers leave behind."""
+        """List the files in a folder, without the hidden ones that editors and archivers leave behind."""
         found = {file for file in self.pending if file.startswith(f"{folder}/")}
         visited = set()
         for parent, folders, names in os.walk(self.root / folder, followlinks=True):
@@ -75,7 +75,7 @@ class Files:
         return sorted(file for file in found if file.endswith(suffix) and self.exists(file))
 
     def read(self, file: str, parse: Callable[[Document], Any]) -> Any:
-        """What `parse` makes of the file, or None once the reason is reported."""
+        """Return what `parse` makes of the file, or None once the reason is reported."""
         document = self.documents[file] = Document(file)
         try:
             pending = self.pending.get(file)
@@ -87,6 +87,7 @@ class Files:
 
 
 def dotted(*parts: str | int) -> str:
+    """Join the parts of a key with dots, leaving out the empty ones."""
     return ".".join(str(part) for part in parts if part != "")
 
 

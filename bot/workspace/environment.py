@@ -11,7 +11,10 @@ from bot.workspace.text import Unreadable, read_text
 
 
 def read_environment(root: Path, env_file: Path | None = None) -> dict[str, str]:
-    """The real environment, then `env_file`, then `.env`. A `$` in a value is only a `$`."""
+    """Return the variables that are set, from the real environment, else `env_file`, else `.env`.
+
+    A `$` in a value is only a `$`.
+    """
     if env_file and not env_file.exists():
         raise StationError(f"There is no file {env_file}. Check the path given to --env-file.")
     shared = _read(root / ".env") if (root / ".env").exists() else {}

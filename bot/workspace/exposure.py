@@ -64,7 +64,10 @@ def _has_outsiders(channel: Channel, manifest: Manifest, extensions: Extensions)
 
 
 def check_writable(files: Files, settings: Iterable[Settings]) -> None:
-    """A file that is a link can be changed at either end, so both count."""
+    """Report configuration that an agent could rewrite, and extra directories that are unsafe to open.
+
+    A file that is a link can be changed at either end, so both count.
+    """
     configuration = [(file, end) for file in files.documents for end in _ends(files.root / file)]
     spaces = _real_spaces(files.root)
     for file in {file for file, path in configuration if any(map(path.is_relative_to, spaces.values()))}:

@@ -10,7 +10,7 @@ CLOSING = re.compile(r"^-{3,}[^\S\n]*$", re.MULTILINE)
 
 
 def split_frontmatter(text: str) -> tuple[str | None, str]:
-    """The frontmatter, padded so that its lines keep their numbers, and the body."""
+    """Return the frontmatter, padded so that its lines keep their numbers, and the body."""
     opening, head, body = split_at(Fences(OPENING, CLOSING), text)
     if not opening:
         return None, body.strip()

@@ -177,7 +177,10 @@ def _read_people(files: Files, extensions: Extensions) -> Mapping[str, Person]:
 def _read_settings(
     files: Files, manifest: Manifest, people: Mapping[str, Person], plugin_tools: tuple[str, ...]
 ) -> tuple[dict[str, Settings], list[Settings]]:
-    """Settings by each `claudeSettings` value, and all settings: the unnamed ones are checked too."""
+    """Return the settings by each `claudeSettings` value, and a list of all settings.
+
+    The unnamed ones are checked too.
+    """
     shelf = files.find(SETTINGS, ".json")
     fields = (f"{section}.claudeSettings" for section in ("agents", "spaces", "daemons", "people"))
     named = {

@@ -20,6 +20,7 @@ class Models(NamedTuple):
 
 
 def models_for(extensions: Extensions) -> Models:
+    """Return the models that validate the manifest and people.yaml, with keys for plugins' platforms."""
     sections = tuple(
         (name, platform.settings or PlatformSettings)
         for name, platform in extensions.remote_platforms.items()

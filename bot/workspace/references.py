@@ -26,7 +26,7 @@ class Reference:
 def references(
     files: Files, manifest: Manifest, people: Mapping[str, Person], *fields: str
 ) -> Iterator[Reference]:
-    """Every name that is given in the fields, each of which is written as `section.field`."""
+    """Yield every name that is given in the fields, each of which is written as `section.field`."""
     for section, field in (field.split(".") for field in fields):
         entries = people if section == "people" else getattr(manifest, section)
         for name, entry in entries.items():
@@ -80,7 +80,7 @@ def check_references(
 
 
 def settings_file(files: Files, use: Reference, known: Collection[str]) -> str | None:
-    """The file that a `claudeSettings` value names, if it is a fit one."""
+    """Return the file that a `claudeSettings` value names, if it is a fit one."""
     file = posixpath.normpath(use.name)
     if file.startswith(("/", "~", "../")):
         use.document.error(use.key, "Settings must be inside the workspace. Give a path relative to it.")

@@ -24,7 +24,10 @@ def read_charters(files: Files, shared_servers: Collection[str]) -> list[Charter
 def name_charters(
     files: Files, found: list[Charter], agents: Collection[str], plugin_tools: tuple[str, ...] = ()
 ) -> dict[str, Charter]:
-    """Charters by name. A fault in one that no manifest agent uses only warns, and leaves it out."""
+    """Return the charters by name.
+
+    A fault in one that no manifest agent uses only warns, and leaves it out.
+    """
     named = {agent: charter for agent in agents if (charter := _charter_of(agent, files, found))}
     in_use = {f"{CHARTERS}/{agent}.md" for agent in agents} | {charter.file for charter in named.values()}
     faulty: set[str] = set()

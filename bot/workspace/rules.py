@@ -35,7 +35,7 @@ def check_tool_names(
 
 
 def rule_fault(rule: str, *, allows: bool, plugin_tools: tuple[str, ...] = ()) -> str | None:
-    """Why the rule can never match, and the fix."""
+    """Return why the rule can never match, and the fix."""
     tool, opening, rest = rule.partition("(")
     unescaped = re.sub(r"""\\.|'[^']*'|"[^"]*\"""", "", rule)
     if unescaped.count("(") != unescaped.count(")") or (opening and not rest.endswith(")")):

@@ -24,7 +24,10 @@ def is_blank(value: object) -> bool:
 
 
 def as_json(value: Any) -> Any:
-    """For a value with no schema of ours. Only what JSON would read so becomes a number, a flag or null."""
+    """Convert a value with no schema of ours to JSON's types.
+
+    Only what JSON would read so becomes a number, a flag or null.
+    """
     if isinstance(value, dict):
         return {name: as_json(item) for name, item in value.items()}
     if isinstance(value, list):

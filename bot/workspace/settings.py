@@ -57,7 +57,10 @@ def _check_rules(document: Document, permissions: Permissions, plugin_tools: tup
 
 
 def _check_unknown_keys(document: Document, key: str, section: Open) -> None:
-    """Claude Code gains keys with each release, so outside permissions only likely slips warn."""
+    """Warn of unknown keys in a section of the settings, and in the sections below it.
+
+    Claude Code gains keys with each release, so outside permissions only likely slips warn.
+    """
     known = {
         field.alias or name: getattr(section, name) for name, field in type(section).model_fields.items()
     }

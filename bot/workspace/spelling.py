@@ -14,6 +14,6 @@ def closest(word: str, known: Iterable[str], *, cutoff: float = 0.7) -> str | No
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
-    """The fix for a name that is not known."""
+    """Return the fix for a name that is not known."""
     match = closest(word, known)
     return f"Did you mean {match!r}?" if match else otherwise

@@ -21,7 +21,7 @@ class Unreadable(Exception):
 
 
 def read_text(path: Path, *, follow_link: bool = True) -> str:
-    """The file's text, with no byte order mark and with plain newlines."""
+    """Return the file's text, with no byte order mark and with plain newlines."""
     return decode(read_bytes(path, follow_link=follow_link))
 
 
@@ -59,5 +59,5 @@ def check_limits(line: int, *, depth: int = 0, values: int = 0, key: str = "") -
 
 
 def real(path: Path) -> Path:
-    """Like `Path.resolve`, but a loop of links is no exception."""
+    """Resolve a path as `Path.resolve` does, but without raising for a loop of links."""
     return Path(os.path.realpath(path))

@@ -56,7 +56,7 @@ def validate(
 
 
 def _path(data: Any, fault: ErrorDetails) -> KeyPath:
-    """Where the fault is in the file, which is shorter where one value stood for a list of one."""
+    """Return the path to a fault in the file, which is shorter where one value stood for a list of one."""
     for depth, step in enumerate(fault["loc"]):
         if not isinstance(data, dict | list):
             return fault["loc"][: depth + (fault["type"] == "missing")]
@@ -127,7 +127,7 @@ def _show(value: Any) -> str:
 
 
 def _keys(shape: Any, path: KeyPath) -> list[str]:
-    """The keys of the model that is found at `path`."""
+    """Return the keys of the model that is found at `path`."""
     while not (isinstance(shape, type) and issubclass(shape, BaseModel)):
         arguments = get_args(shape)
         if arguments[0] is str:  # A mapping, which takes one step of the path for a name.

@@ -63,7 +63,7 @@ def _check_names(document: Document, section: str, entries: Mapping[str, object]
 
 
 def _second_uses(section: str, field: str, entries: Mapping[str, object]) -> Iterator[tuple[str, str, str]]:
-    """The key, the value and the first owner of each listed value that another entry listed earlier."""
+    """Yield the key, the value and the first owner of each listed value that another entry listed earlier."""
     owners: dict[str, str] = {}
     for name, entry in entries.items():
         for at, value in enumerate(getattr(entry, field)):

@@ -36,7 +36,7 @@ class BadSyntax(Unreadable):
 
 
 def parse_yaml(document: Document, text: str | None = None) -> Any:
-    """Mappings, lists, `str` for what was quoted and `Bare` for what was not."""
+    """Parse YAML into mappings, lists, `str` for what was quoted and `Bare` for what was not."""
     text = document.text if text is None else text
     try:
         return _Builder(document, yaml.parse(text, Loader)).build()

@@ -88,7 +88,7 @@ class Interview:
                 self._object(str(error))
 
     def _usual_rooms(self, found: Installation) -> list[str]:
-        """On a first run: DMs, and the channels that someone chose for the bot by inviting it."""
+        """Return the rooms to suggest on a first run: DMs, and channels that someone invited the bot to."""
         if any(places_on(each, self._platform) for each in self._workspace.manifest.channels.values()):
             return []
         invited = found.rooms if self._installer.is_invited_to_rooms else None

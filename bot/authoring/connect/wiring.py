@@ -44,6 +44,7 @@ class Wiring:
             self._taken |= {folder.name for folder in (workspace.root / SPACES).iterdir()}
 
     def admit_crowd(self) -> None:
+        """Give the group that most people on the platform are in a role, unless it has one."""
         group, role = self._crowd
         key = f"{self._platform}.roles.{group}"
         if held := role_map(self._workspace, self._platform).get(group):
@@ -56,6 +57,7 @@ class Wiring:
         self.steps.append(f"set {key} to {role}")
 
     def serve(self, place: Place) -> None:
+        """Add a channel and a space for a place, unless a channel covers it already."""
         label = "direct messages" if place.is_dm else f"#{place.name}"
         if location := locate(self._workspace, place):
             self.steps.append(f"kept {label} in the channel {location.channel}")
@@ -95,7 +97,10 @@ class Wiring:
         self.steps.append(verb.format(f"{name} ({self._platform}:{id})"))
 
     def _refuse_unguarded_channels(self) -> None:
-        """Until now nobody was a guest here, so a channel could admit guests and yet see no stranger."""
+        """Raise if a channel on this platform admits guests outside a guests-only space with guest settings.
+
+        Until now nobody was a guest here, so a channel could admit guests and yet see no stranger.
+        """
         manifest = self._workspace.manifest
         for name, channel in manifest.channels.items():
             if not (places_on(channel, self._platform) and _admits_guests(channel)):

@@ -13,7 +13,7 @@ Faults = Iterator[tuple[str, str]]  # A key within the step, and what is wrong t
 
 
 def ordered(assembly: Assembly) -> dict[str, Step]:
-    """Each step after those that it waits for. A cycle is reported."""
+    """Return the steps in order, each after those that it waits for. A cycle is reported."""
     steps = assembly.resolved()
     graph = {id: [need for need in step.waits_for if need in steps] for id, step in steps.items()}
     try:

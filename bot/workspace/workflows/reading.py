@@ -43,12 +43,16 @@ def read_workflows(files: Files, agents: Collection[str]) -> dict[str, Workflow]
 
 
 def available(workspace: Workspace) -> dict[str, Workflow]:
-    """A shipped workflow is there once all its agents are, unless the workspace has one of that name."""
+    """Return the workflows that are available, by name: the workspace's own and the shipped ones.
+
+    A shipped workflow is there once all its agents are, unless the workspace has one of that name.
+    """
     usable = {name: it for name in SHIPPED if workspace.charters.keys() >= {*(it := _shipped(name)).agents}}
     return {**usable, **workspace.workflows}
 
 
 def named(workspace: Workspace, name: str) -> Workflow:
+    """Return the workflow with this name. Raises `StationError` if the workspace lacks any of its agents."""
     workflow = workspace.workflows.get(name) or _base(name, workspace.workflows)
     if missing := " ".join(agent for agent in workflow.agents if agent not in workspace.charters):
         raise StationError(f"The workflow {name} lacks agents. Run `openstation agents install {missing}`.")
@@ -56,7 +60,7 @@ def named(workspace: Workspace, name: str) -> Workflow:
 
 
 def read_draft(workspace: Workspace, file: str, data: bytes) -> Workflow:
-    """An agent's own, which is held to the same rules."""
+    """Parse a workflow that an agent wrote, which is held to the same rules as any other."""
     document, own, workflow = Document(file), workspace.workflows, None
     try:
         document.text = decode(data)

@@ -29,7 +29,10 @@ class SchemaMismatch(Exception):
 
 
 def faults(schema: Mapping[str, Any], *, is_draft: bool) -> Iterator[tuple[str, str]]:
-    """Each with its key. A draft may have no `pattern`, since matching one can take for ever."""
+    """Yield each fault of a JSON Schema, with its key.
+
+    A draft may have no `pattern`, since matching one can take for ever.
+    """
     for error in _metaschema(is_draft).iter_errors(schema):
         is_keyword = "propertyNames" in error.schema_path
         cause = f"the keyword {error.instance!r} is not supported" if is_keyword else error.message
@@ -37,7 +40,11 @@ def faults(schema: Mapping[str, Any], *, is_draft: bool) -> Iterator[tuple[str, 
 
 
 def value_in(answer: str, schema: Mapping[str, Any]) -> Any:
-    """The whole answer, its one block of code, or what it ends with. Two values are as good as none."""
+    """Return the JSON value in an answer, or raise `SchemaMismatch` unless it fits the schema.
+
+    The value is the whole answer, its one block of code, or what it ends with. Two values are as good as
+    none.
+    """
     values = list(_parsed([answer])) or list(_parsed([*_FENCED.findall(answer), *_tail(answer)]))
     if not values and schema.get("type") == "string":
         values = [answer]
@@ -49,11 +56,13 @@ def value_in(answer: str, schema: Mapping[str, Any]) -> Any:
 
 
 def record(*optional: str, **properties: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the JSON Schema of an object with these properties, all required but the `optional` ones."""
     required = [name for name in properties if name not in optional]
     return {"type": "object", "required": required, "properties": properties}
 
 
 def array(items: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the JSON Schema of an array of these items."""
     return {"type": "array", "items": items}
 
 

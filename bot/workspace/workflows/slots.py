@@ -25,6 +25,7 @@ class Assembly:
         return True
 
     def fit(self, key: str, slot: Slot) -> None:
+        """Put a slot's step before, after or in place of the step that it names."""
         places = {"before": slot.before, "after": slot.after, "replace": slot.replace}
         given = [(side, id) for side, id in places.items() if id]
         if len(given) != 1:
@@ -51,7 +52,7 @@ class Assembly:
             self.document.error("extends", f"In its step {step.id}: {message}")
 
     def resolved(self) -> dict[str, Step]:
-        """With each replaced step's id changed to that of the one in its place."""
+        """Return the steps, with each replaced step's id changed to that of the one in its place."""
         return {
             id: step.model_copy(
                 update={
@@ -69,7 +70,10 @@ class Assembly:
             self.aliases[old.id] = new.id
 
     def _followers(self, anchor: Step, new: Step) -> list[Step]:
-        """Slots after the same step run side by side."""
+        """Note that `new` goes after `anchor`, and return the steps that must now wait for it.
+
+        Slots after the same step run side by side.
+        """
         self._after[new.id] = anchor.id
         return [
             self.steps[id]

@@ -53,7 +53,7 @@ class _Sandbox(SandboxedEnvironment):
         self.globals.clear()
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        """Keys and positions only, so `output.items` is data and never a method."""
+        """Look up a key or a position, and nothing else, so `output.items` is data and never a method."""
         try:
             return obj[argument]
         except (TypeError, LookupError):
@@ -92,7 +92,7 @@ def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
 def faults(
     source: str, kind: Kind, names: Collection[str], steps: Collection[str], *, is_draft: bool
 ) -> Iterator[str]:
-    """What is wrong with a template that may use these names, and the results of these steps."""
+    """Yield what is wrong with a template that may use these names, and the results of these steps."""
     try:
         tree = _TEXT.parse(f"{{{{ {_unbraced(source)} }}}}" if kind == "expression" else source)
         if fault := next(
