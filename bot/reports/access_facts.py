@@ -59,7 +59,7 @@ _IMPLIED_BY = {"allow": ["allow"], "ask": ["ask", "deny"], "deny": ["deny"], "of
 
 
 def differences(before: frozenset[AccessFact], after: frozenset[AccessFact]) -> Iterator[tuple[Effect, str]]:
-    """What is gained and lost, in words. Admission stands for all that comes and goes with it."""
+    """Yield what is gained and lost, in words. Admission stands for all that comes and goes with it."""
     if before == after:
         return
     if (ADMISSION in before) != (ADMISSION in after):
@@ -81,6 +81,7 @@ def differences(before: frozenset[AccessFact], after: frozenset[AccessFact]) -> 
 
 
 def of_turn(workspace: Workspace, turn: TurnConfig, space: str | None) -> Iterator[AccessFact]:
+    """Yield the facts of what a turn can reach: spaces, repositories, tools, servers and its authority."""
     if turn.folder == space:
         yield AccessFact("space", turn.folder)
     yield from (AccessFact("reads", name) for name in turn.reads)
@@ -96,6 +97,7 @@ def of_turn(workspace: Workspace, turn: TurnConfig, space: str | None) -> Iterat
 
 
 def of_authority(authority: Authority) -> Iterator[AccessFact]:
+    """Yield the facts of what an authority grants and restricts."""
     for kind, rules in (("ask", authority.ask), ("deny", authority.deny)):
         yield from (AccessFact("exception" if is_exception(rule) else kind, rule) for rule in rules)
     for rule in authority.allow:
@@ -133,7 +135,7 @@ def _settings(prefix: str, section: Mapping[str, Any]) -> Iterator[AccessFact]:
 
 
 def _implied(fact: AccessFact, others: frozenset[AccessFact]) -> bool:
-    """Whether something at least as broad is among the others, as Bash is for Bash(git:*)."""
+    """Return whether something at least as broad is among the others, as Bash is for Bash(git:*)."""
     return any(
         spans(other.name, fact.name) and (other.kind != "allow" or is_honoured(other.name))
         for other in others

@@ -25,7 +25,7 @@ class Filter:
 
 
 def audit(tx: Tx, wanted: Filter, limit: int | None = None) -> list[Event]:
-    """The newest `limit` events that pass, oldest first."""
+    """Return the newest `limit` events that pass the filter, oldest first."""
     exact = {name: getattr(wanted, name) for name in ("kind", "result", "space", "channel", "agent", "task")}
     query = select(Event).filter_by(**{name: value for name, value in exact.items() if value is not None})
     if wanted.person is not None:

@@ -109,7 +109,10 @@ def _in_channel(old: _Version, new: _Version, channel: str) -> Iterator[Change]:
 
 
 def _answering(versions: Versions, channel: str) -> list[Agents]:
-    """First as `--route` picks, then as plain `serve` does, and then each agent that `-a` could name."""
+    """Return each pair of agents, before and after, that could answer in a channel.
+
+    They come first as `--route` picks, then as plain `serve` does, and then each agent that `-a` could name.
+    """
 
     def routed(workspace: Workspace) -> str:
         return claimant(workspace, channel) or default_agent(workspace) or min(workspace.manifest.agents)
@@ -128,7 +131,10 @@ def _workspace_facts(workspace: Workspace) -> Iterator[AccessFact]:
 
 
 def _wiring(workspace: Workspace, channel: str, versions: Versions) -> Iterator[AccessFact]:
-    """A place that is no longer named may fall to "*", so every place of either version is located."""
+    """Yield the facts of how a channel is wired: its agents, places and space, and if it is external.
+
+    A place that is no longer named may fall to "*", so every place of either version is located.
+    """
     if not (wiring := workspace.manifest.channels.get(channel)):
         return
     yield from [AccessFact("external")] if wiring.external else ()
@@ -145,7 +151,10 @@ def _wiring(workspace: Workspace, channel: str, versions: Versions) -> Iterator[
 
 
 def _roles(versions: Versions) -> Iterator[Change]:
-    """What a role brings is reported for each channel. This says why, and shows those with no channel yet."""
+    """Yield each change in the roles that someone is given.
+
+    What a role brings is reported for each channel. This says why, and shows those with no channel yet.
+    """
     before, after = (dict(_given_roles(workspace)) for workspace in versions)
     for who in {**before, **after}:
         if before.get(who) != after.get(who):

@@ -92,7 +92,7 @@ class Grid:
             yield Row("member", people, roles, cells)
 
     def roles(self) -> list[str]:
-        """Those that a channel names, or that anyone can hold."""
+        """Return the roles that a channel names, or that anyone can hold."""
         workspace, channels = self.workspace, self.workspace.manifest.channels.values()
         roles = {"guest", "member"}
         roles.update(role for channel in channels for role in (*(channel.roles or ()), *channel.approvers))

@@ -18,6 +18,7 @@ Row = TypeVar("Row")
 
 
 def recorded(root: Path, query: Callable[[Tx], list[Row]]) -> list[Row]:
+    """Run a query on the workspace's database. Return no rows if there is no database yet."""
     url = database_url(root, read_environment(root))
     if url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
         return []

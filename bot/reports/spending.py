@@ -12,12 +12,16 @@ from bot.workspace.manifest import Caps
 
 @dataclass(frozen=True)
 class Period:
+    """The dollars spent in a day or a month, and its budget if it has one."""
+
     spent: float
     budget: float | None
 
 
 @dataclass(frozen=True)
 class Spender:
+    """An agent, a space or a person, with their turns and what those cost."""
+
     name: str
     turns: int
     cost: float
@@ -25,12 +29,14 @@ class Spender:
 
 @dataclass(frozen=True)
 class History:
+    """The spending of a run of days, by spender and by day."""
+
     spenders: list[Spender]  # The biggest first.
     days: dict[date, dict[str, float]]  # Every day in order, with the dollars of those who spent on it.
 
 
 def periods(tx: Tx, caps: Caps | None) -> dict[str, Period]:
-    """This UTC day and month, under the budget's own keys."""
+    """Return the spending and the budget of this UTC day and month, under the budget's own keys."""
     today, caps = now().date(), caps or Caps()
     days = {row["day"]: row["cost"] for row in usage(tx, ["day"], today.replace(day=1), today)}
     return {
@@ -40,7 +46,7 @@ def periods(tx: Tx, caps: Caps | None) -> dict[str, Period]:
 
 
 def history(tx: Tx, by: str, length: int) -> History:
-    """The last `length` days, split by agent, space or person."""
+    """Return the spending of the last `length` days, split by agent, space or person."""
     today = now().date()
     days: dict[date, dict[str, float]] = {today - timedelta(back): {} for back in reversed(range(length))}
     turns, costs = defaultdict[str, int](int), defaultdict[str, float](float)

@@ -65,6 +65,7 @@ def trace(tx: Tx, task: Task, *, last: int | None = None, width: int = 100) -> J
 
 
 def drawn(task: Json) -> Iterator[str]:
+    """Yield the lines that draw a traced task as a tree."""
     branches = (
         [[f"event {task['signal']} in {task['channel']} {task['link'] or ''}"]] if not task["parent"] else []
     )

@@ -22,7 +22,7 @@ GROUPS = {
 def usage(
     tx: Tx, by: Sequence[str], since: date | None = None, until: date | None = None
 ) -> list[dict[str, Any]]:
-    """Turns and US dollars for each combination of the groups in `by`. Both UTC days are included."""
+    """Return turns and US dollars for each combination of the groups in `by`. Both UTC days are included."""
     groups = [GROUPS[name] for name in by]
     query: Select[Any] = Select(*groups, func.sum(Spend.turns), func.sum(Spend.cost))
     query = query.where(GROUPS["day"].between(since or date.min, until or date.max))

@@ -30,6 +30,7 @@ class Vitals:
 
 
 def vitals(tx: Tx) -> Vitals:
+    """Count the live tasks, unsent posts, open approvals and recent activity, and find the longest waits."""
     since, unsent = now() - RECENTLY, (Delivery.PENDING, Delivery.FAILED)
     pending = tx.exec(select(Post.created).where(Post.state == Delivery.PENDING)).all()
     return Vitals(

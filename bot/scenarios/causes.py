@@ -32,11 +32,12 @@ class Causes:
         self._values, self._sources = explanation.values, explanation.sources
 
     def of_admission(self) -> list[Cause]:
+        """Return the lines that decide whether the speaker is admitted."""
         reason = self._values["reason"] or f"{self._values['channel']} admits this speaker"
         return [*self._part("admitted", reason), *self._part("roles", "gives the person their roles")]
 
     def of_sight(self) -> list[Cause]:
-        """What decides which notes and files a call can show."""
+        """Return the lines that decide which notes and files a call can show."""
         reads = ", ".join(self._values["reads"]) or "no other space"
         return [
             *self._part("space", f"puts this turn in {self._values['folder']}"),
@@ -45,11 +46,12 @@ class Causes:
         ]
 
     def of_sandbox(self) -> list[Cause]:
-        """The line that switches the sandbox off, if there is one."""
+        """Return the line that switches the sandbox off, if there is one."""
         is_off = self._values["sandbox"].get("enabled") is False
         return self._setting("sandbox.enabled", "switches the sandbox off") if is_off else []
 
     def of_call(self, attempt: Attempt, call: Call) -> list[Cause]:
+        """Return the lines that decided a call's outcome."""
         if call.is_walled:
             return self.of_sight()
         if call.outcome == "denied" and (withheld := list(self.withholding(attempt.tool))):
@@ -62,7 +64,7 @@ class Causes:
         ]
 
     def withholding(self, tool: str) -> Iterator[Cause]:
-        """The lists of tools that keep this one from being offered."""
+        """Yield the lists of tools that keep this one from being offered."""
         if tool.startswith(STATION):
             return
         charter = self._workspace.charters[self._values["agent"]]
@@ -157,7 +159,10 @@ def _cause(source: Source, message: str) -> list[Cause]:
 
 
 def _family(tool: str) -> str:
-    """Rules on `Edit` govern every tool that writes, and those on `Read` every tool that reads."""
+    """Return the tool whose rules govern this one.
+
+    Rules on `Edit` govern every tool that writes, and those on `Read` every tool that reads.
+    """
     return PATH_RULE_FOR.get(tool, tool)
 
 

@@ -18,7 +18,7 @@ HOMES = {"agent": "Choose the agent with `openstation test -a`."}
 
 
 def read_scenarios(workspace: Workspace, only: Sequence[str] = ()) -> tuple[list[Scenario], list[Problem]]:
-    """The scenarios of the files in `only`, else of every file, and all that is wrong with them."""
+    """Return the scenarios of the files in `only`, else of every file, and all that is wrong with them."""
     files = Files(workspace.root)
     names = only or sorted([*files.find(TESTS, ".yaml", deep=True), *files.find(TESTS, ".yml", deep=True)])
     scenarios = [each for name in names for each in files.read(name, partial(_parse, workspace)) or ()]

@@ -24,7 +24,10 @@ _ABSOLUTE_RULE = re.compile(r"((?:Read|Edit)\(!?)(/|~)(/.*)", re.DOTALL)
 
 
 def harmless(scratch: Scratch, tools: Iterable[str]) -> Workspace:
-    """`tools` are those that the scenario will call."""
+    """Return the workspace as a scenario runs under it, with no way to reach anything real.
+
+    `tools` are those that the scenario will call.
+    """
     workspace, wanted = scratch.original, sorted(set(tools))
     return replace(
         workspace,
@@ -102,7 +105,10 @@ def _permissions(scratch: Scratch, settings: Settings) -> dict[str, Any]:
 
 
 def _mirrored(scratch: Scratch, rule: str) -> Iterator[str]:
-    """A rule on absolute paths may cover system files as well as the copy, so it stays beside its twin."""
+    """Yield a rule as it applies to the scenario's copy.
+
+    A rule on absolute paths may cover system files as well as the copy, so it stays beside its twin.
+    """
     if found := _ABSOLUTE_RULE.fullmatch(rule):
         opening, anchor, rest = found.groups()
         yield rule
@@ -112,7 +118,10 @@ def _mirrored(scratch: Scratch, rule: str) -> Iterator[str]:
 
 
 def _commands(groups: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """The other kinds of hook would call a URL, a server or a model."""
+    """Return hook groups with only their command hooks.
+
+    The other kinds of hook would call a URL, a server or a model.
+    """
     return [
         {**group, "hooks": hooks}
         for group in groups
@@ -121,7 +130,10 @@ def _commands(groups: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _sandbox(scratch: Scratch, sandbox: Mapping[str, Any]) -> dict[str, Any]:
-    """Always on, with no network, and with the real workspace as hidden as the copy's secrets."""
+    """Return a scenario's sandbox settings.
+
+    The sandbox is always on, with no network, and with the real workspace as hidden as the copy's secrets.
+    """
     files, root = sandbox.get("filesystem", {}), scratch.original.root
     hidden = (root, *(path for path in scratch.private if not path.is_relative_to(root)))
     return {

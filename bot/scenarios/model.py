@@ -40,6 +40,8 @@ class Setting(Strict):
 
 @dataclass(frozen=True)
 class Scenario:
+    """One scenario of a test file: where it is written, its setting and its attempts."""
+
     file: str
     line: int
     setting: Setting
@@ -84,6 +86,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Result:
+    """The verdict on one scenario: its failures and its warnings."""
+
     name: str
     file: str
     line: int

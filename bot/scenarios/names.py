@@ -15,7 +15,7 @@ _DELEGATE = f"{STATION}delegate_"
 
 
 def name_faults(workspace: Workspace, setting: Setting) -> Iterator[tuple[str, str]]:
-    """Each key that names something unknown, with the cause and the fix."""
+    """Yield each key that names something unknown, with the cause and the fix."""
     manifest, role = workspace.manifest, setting.role if "role" in setting.model_fields_set else None
     declare = f"Declare it in {MANIFEST}."
     for key, kind, name, known, fix in (
@@ -44,7 +44,7 @@ def tool_fault(workspace: Workspace, tool: str) -> str | None:
 
 
 def server_of(workspace: Workspace, tool: str) -> str | None:
-    """The operator's MCP server that a tool belongs to."""
+    """Return the operator's MCP server that a tool belongs to."""
     return next((name for name in _servers(workspace) if tool.startswith(prefix_of(name))), None)
 
 

@@ -29,6 +29,8 @@ _INSTALLED = (".venv", "venv", "node_modules")  # Too large to copy.
 
 
 class Scratch:
+    """One scenario's own copy of the workspace, below the folder `base`."""
+
     def __init__(self, workspace: Workspace, base: Path) -> None:
         self.base = base
         self.original = workspace
@@ -46,10 +48,11 @@ class Scratch:
         return list(map(real, (*inside, *self.directories)))
 
     def mirror(self, path: Path) -> Path:
+        """Return where an absolute path lies in the copy."""
         return self.base / path.relative_to("/")
 
     def inward(self, value: Any) -> Any:
-        """A JSON value, with each mention of the workspace or an extra directory pointing at the copy."""
+        """Return a JSON value with each mention of the workspace or an extra directory aimed at the copy."""
         if isinstance(value, dict):
             return {key: self.inward(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -61,9 +64,11 @@ class Scratch:
         )
 
     def outward(self, text: str) -> str:
+        """Return text with the copy's paths turned back into the real ones."""
         return text.replace(str(self.base), "")
 
     def fill(self) -> None:
+        """Make the copy: the configuration, empty spaces, and decoys for the secrets and the database."""
         spaces = (self.root / SPACES / name for name in self.original.manifest.spaces)
         try:
             for folder in (self.root / STATE, *spaces, *map(self.mirror, self.directories)):
@@ -85,7 +90,10 @@ class Scratch:
         return (entry.name for entry in self.original.root.iterdir() if entry.name in words - {".git"})
 
     def _copy(self, source: Path, ancestors: tuple[Path, ...]) -> None:
-        """Links become files, so that nothing written in the copy lands outside it."""
+        """Copy a file or a folder into the scenario's copy, leaving out what is private.
+
+        Links become files, so that nothing written in the copy lands outside it.
+        """
         place, target = real(source), self.mirror(source)
         if place in ancestors or any(map(place.is_relative_to, self.private)):
             return

@@ -19,6 +19,8 @@ _UNFIT = "<tool_use_error>"  # Claude Code turned the input down, before it cons
 
 @dataclass
 class Script:
+    """The model's part in a scenario: it makes each attempt in order, and keeps the outputs."""
+
     cue: str  # The speaker's message. A subagent's requests lack it.
     uses: Sequence[Use]
     _outputs: dict[int, str] = field(default_factory=dict)
@@ -34,7 +36,7 @@ class Script:
         return self.uses[made] if made < len(self.uses) else "Done."
 
     def calls(self, events: Iterable[Event], scratch: Scratch) -> Iterator[Call]:
-        """What became of each attempt, going by the task's audit trail."""
+        """Yield what became of each attempt, going by the task's audit trail."""
         at, was_asked = 0, False
         for event in events:
             was_asked |= event.kind == "approval"

@@ -73,6 +73,7 @@ class ScenarioStage:
     station: Station
 
     async def play(self, scenario: Scenario, selection: Selection) -> Trial:
+        """Run a scenario in a fresh copy of the workspace, and return what the station did with it."""
         station, setting, id = self.station, scenario.setting, new_id()
         scratch = Scratch(self.workspace, self.folder / id)
         scratch.fill()
@@ -129,7 +130,10 @@ async def stage_for(workspace: Workspace) -> AsyncIterator[ScenarioStage]:
 
 
 def _environment(model: ScriptedModel) -> dict[str, str]:
-    """No key and no database of the operator's. As the proxy, the model turns away whatever WebFetch asks."""
+    """Return the environment of a scenario's station, with no key and no database of the operator's.
+
+    As the proxy, the model turns away whatever WebFetch asks.
+    """
     return {
         "PATH": os.environ.get("PATH", os.defpath),
         "HOME": str(home(os.environ)),  # Only so that the sandbox hides it.

@@ -15,6 +15,8 @@ from bot.workspace.spelling import suggest
 
 @dataclass
 class Judge:
+    """Compares what a scenario claims with what happened, and names the lines that decided it."""
+
     workspace: Workspace
     explanation: Explanation
     no_sandbox: str | None  # Why this machine has none.
@@ -70,7 +72,7 @@ class Judge:
                 yield Finding(line, f"No rule names {attempt.tool}, and its server was not asked. {fix}")
 
     def _lacks_sandbox(self, attempt: Attempt) -> bool:
-        """Whether it is only this machine that keeps Bash from the turn."""
+        """Return whether it is only this machine that keeps Bash from the turn."""
         return bool(self.no_sandbox) and attempt.tool == "Bash" and not any(self._causes.withholding("Bash"))
 
     def _has_hooks_left_out(self) -> bool:
@@ -80,7 +82,7 @@ class Judge:
         return any(hook["type"] != "command" for group in groups for hook in group["hooks"])
 
     def _named(self) -> list[str]:
-        """Every rule of the workspace, whoever it is for."""
+        """Return every rule of the workspace, whoever it is for."""
         files = (*self.workspace.settings.values(), *self.workspace.gates.values())
         lists = (each.content.get("permissions", {}) for each in files)
         return [rule for rules in lists for kind in ("allow", "ask", "deny") for rule in rules.get(kind, ())]

@@ -33,13 +33,18 @@ class Key:
             log.warning("%s is short enough to guess. Make one with `openssl rand -hex 24`.", VARIABLE)
 
     def fits(self, token: str) -> bool:
+        """Return whether this is the right token."""
         return _is_same(token.strip(), self._token)
 
     def new_session(self) -> str:
-        """Signed, not stored, so that it holds on every worker with this token, and ends with the token."""
+        """Return a new session, which is its signed expiry time.
+
+        It is signed, not stored, so that it holds on every worker with this token, and ends with the token.
+        """
         return self._signed(str(int(time.time()) + SESSION_SECONDS))
 
     def honours(self, session: str) -> bool:
+        """Return whether a session was signed with this key, and has not expired."""
         expiry = session.partition(".")[0]
         return _is_same(session, self._signed(expiry)) and time.time() < int(expiry)
 
@@ -54,7 +59,7 @@ OPEN = web.AppKey[frozenset[object]]("open")
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A route is closed unless it is listed as open."""
+    """Answer 401 to a request that is not let in. A route is closed unless it is listed as open."""
     match = request.match_info
     if match.http_exception or match.route.resource in request.app[OPEN] or is_let_in(request):
         return await handler(request)
@@ -69,7 +74,10 @@ def is_let_in(request: web.Request) -> bool:
 
 
 def cookie_name(request: web.Request) -> str:
-    """Browsers share cookies between ports, and two stations on one host must not sign each other out."""
+    """Return the session cookie's name, which includes the port.
+
+    Browsers share cookies between ports, and two stations on one host must not sign each other out.
+    """
     port = request.headers.get("Host", "").rpartition(":")[2]
     return f"openstation-{port}" if port.isascii() and port.isdigit() else "openstation"
 

@@ -12,7 +12,7 @@ from bot.workspace.loader import Survey
 
 
 async def agents(request: web.Request) -> web.Response:
-    """Those that are being served, which after a bad save are not those on disk."""
+    """List, as JSON, the agents that are being served, which after a bad save are not those on disk."""
     workspace = request.app[SOURCE].station.workspace
     return as_json(request, list_agents(Survey(workspace, list(workspace.charters.values()), ())))
 

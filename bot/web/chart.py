@@ -13,6 +13,8 @@ _DATES = 4  # As many as a phone has room for.
 
 @dataclass(frozen=True)
 class Block:
+    """One spender's share of a bar, or that of all the others. Its top and height are percentages."""
+
     name: str
     colour: int
     dollars: float
@@ -22,6 +24,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Bar:
+    """One day's bar in the spend chart. Its left edge and width are percentages."""
+
     day: date
     dollars: float
     left: float
@@ -41,7 +45,7 @@ class Chart:
         self._steps = math.ceil(highest / self._step)
 
     def lines(self) -> list[tuple[float, float]]:
-        """Each grid line's dollars, and its distance from the top."""
+        """Return each grid line's dollars, and its distance from the top."""
         return [(self._step * n, 100 - 100 * n / self._steps) for n in range(self._steps + 1)]
 
     def bars(self) -> Iterator[Bar]:

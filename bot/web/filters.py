@@ -25,6 +25,7 @@ def dollars(amount: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 task" or "1,200 tasks"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

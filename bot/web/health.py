@@ -20,12 +20,18 @@ class Health:
         self._probe: asyncio.Task[bool] | None = None
 
     def connectors(self) -> dict[str, bool]:
-        """By platform. One that has yet to sign in, or that gave up, is as deaf as one that is cut off."""
+        """Return whether each connector is connected, by platform.
+
+        One that has yet to sign in, or that gave up, is as deaf as one that is cut off.
+        """
         hearing = {platform for platform, intake in self._live.intakes.items() if intake.is_connected}
         return {each.platform: each.platform in hearing for each in self._live.connectors}
 
     async def database(self) -> bool:
-        """Anyone may ask, so callers share the probe that is under way."""
+        """Return whether the database answers, and this worker's last beat is recent.
+
+        Anyone may ask, so callers share the probe that is under way.
+        """
         if not self._probe or self._probe.done():
             self._probe = asyncio.create_task(self._answers())
         # A full disk fails only writes, which shows in the worker's beat.

@@ -36,7 +36,7 @@ def to_html(markdown: str, link_to: LinkTo, secrets: Secrets) -> Markup:
 
 
 def to_words(line: str) -> str:
-    """Without its markup."""
+    """Return a line of Markdown without its markup."""
     [parsed] = MarkdownIt(_DIALECT).parseInline(line)
     return "".join(token.content for token in parsed.children or ())
 
@@ -54,6 +54,6 @@ def _inert(tokens: list[Token], link_to: LinkTo) -> Iterator[Token]:
 
 
 def _link(target: str, link_to: LinkTo) -> Token:
-    """One that leads neither to the web nor to a note leads nowhere."""
+    """Return the token that opens a link. One that leads neither to the web nor to a note leads nowhere."""
     address = target if is_web_address(target) else link_to(unquote(target.partition("#")[0]))
     return Token("link_open", "a", 1, attrs={"href": address, "rel": "noreferrer"} if address else {})

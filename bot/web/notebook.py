@@ -25,7 +25,7 @@ _RELATIONS = ("supersedes", "superseded_by")
 
 
 async def search(request: web.Request) -> web.Response:
-    """A private folder is searched only when it is asked for."""
+    """Show the page that searches the notes. A private folder is searched only when it is asked for."""
     station = request.app[SOURCE].station
     shared, private = list(station.workspace.manifest.spaces), await _private_folders(station.workspace)
     query, space = request.query.get("q", ""), request.query.get("space", "")
@@ -73,7 +73,7 @@ async def note(request: web.Request) -> web.Response:
 def _search(
     station: Station, spaces: list[str], query: str, state: State | None
 ) -> list[tuple[str, str, Hit]]:
-    """Each hit with its space and its address."""
+    """Search the spaces, and return each hit with its space and its address."""
     if not spaces:
         return []
     home, found = spaces[0], []
@@ -85,7 +85,10 @@ def _search(
 
 
 def _written(note: Note) -> datetime | None:
-    """Anyone may edit the time, so it may be one that makes no sense."""
+    """Return when a note was written, or None if it gives no plausible time.
+
+    Anyone may edit the time, so it may be one that makes no sense.
+    """
     stamp = note.written or 0
     return datetime.fromtimestamp(stamp, UTC) if 0 < stamp <= time.time() else None
 

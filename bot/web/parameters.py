@@ -18,6 +18,7 @@ _TRACED_CHARACTERS = 600
 
 
 def one_of(request: web.Request, name: str, choices: Collection[Word]) -> Word | None:
+    """Return a query parameter, or None if it is not given. Answer 400 unless it is among the choices."""
     if not (value := request.query.get(name)):
         return None
     for choice in choices:

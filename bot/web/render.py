@@ -71,5 +71,5 @@ def _plain(value: object, secrets: Secrets) -> Any:
 
 
 def redacted(text: str, secrets: Secrets) -> str:
-    """A text that was cut short may have been cut inside a secret."""
+    """Return text with its secrets redacted. A text that was cut short may have been cut inside a secret."""
     return secrets.redact_unfinished(text[:-1]) + "…" if text.endswith("…") else secrets.redact(text)

@@ -29,7 +29,7 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 @web.middleware
 async def explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A browser gets a page, and anything else JSON."""
+    """Turn an HTTP error into a response that explains it. A browser gets a page, and anything else JSON."""
     try:
         return await handler(request)
     except web.HTTPError as error:

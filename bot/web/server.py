@@ -23,7 +23,10 @@ _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 @asynccontextmanager
 async def web_server(live: Running, port: int | None) -> AsyncIterator[str]:
-    """Yields its address. `port` is the one from the command line, if any."""
+    """Run the web server during the block, and yield its address.
+
+    `port` is the one from the command line, if any.
+    """
     config, key = live.station.workspace.manifest.web, access.Key(live.station.environ)
     runner = web.AppRunner(_application(live, key), access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -75,7 +78,10 @@ def _application(live: Running, key: access.Key) -> web.Application:
 
 
 async def _bind(runner: web.AppRunner, config: Web, port: int | None) -> None:
-    """A port that the operator chose is one that something else relies on, so no other will do."""
+    """Listen on the wanted port, or on a free one if the default is taken.
+
+    A port that the operator chose is one that something else relies on, so no other will do.
+    """
     wanted = config.port if port is None else port
     try:
         await web.TCPSite(runner, config.host, wanted).start()

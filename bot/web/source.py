@@ -30,7 +30,11 @@ class Source:
         self._reading = asyncio.Lock()
 
     async def read(self, query: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """One at a time, which leaves a reader free for the station's own work. It waits for no outage."""
+        """Run a query on the database, or raise `DatabaseAway` if that takes too long.
+
+        Queries run one at a time, which leaves a reader free for the station's own work. It waits for no
+        outage.
+        """
         try:
             async with asyncio.timeout(PATIENCE_SECONDS), self._reading:
                 return await self.station.db.read(query, *args, **kwargs)

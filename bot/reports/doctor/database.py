@@ -72,7 +72,10 @@ def _contents(tx: Tx, root: Path, *, is_sqlite: bool) -> Iterator[Finding]:
 
 
 def _damage(tx: Tx) -> str | None:
-    """Of a very large file, only as much is read as time allows."""
+    """Return what SQLite's quick check finds wrong with the database, or None.
+
+    Of a very large file, only as much is read as time allows.
+    """
     deadline, driver = time.monotonic() + SCAN_SECONDS, tx.connection().connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
     driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)

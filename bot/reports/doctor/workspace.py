@@ -33,7 +33,7 @@ def check(found: Survey) -> Iterator[Finding]:
 
 
 def secrets(root: Path, env_file: Path | None) -> tuple[dict[str, str], list[Finding]]:
-    """The environment that `serve` would have, or as much of it as can be read."""
+    """Return the environment that `serve` would have, or as much of it as can be read."""
     try:
         environ = read_environment(root, env_file)
     except StationError as error:

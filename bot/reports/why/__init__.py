@@ -19,6 +19,8 @@ _CHATTER = (Disposition.NOT_ADDRESSED, Disposition.NOT_SERVED)
 
 @dataclass(frozen=True)
 class Story:
+    """What became of one message, with the reason and the fix."""
+
     outcome: str
     reason: str
     fix: str
@@ -32,18 +34,22 @@ class Story:
 
 
 def stories_of(tx: Tx, workspace: Workspace, link: Link) -> list[Story]:
-    """One for each bot that heard the message."""
+    """Return a linked message's stories: one for each bot that heard it, or one that says why none did."""
     heard = [_story(each, diagnose(tx, workspace, each)) for each in link.receipts(tx)]
     return heard or [never_received(tx, workspace, link)]
 
 
 def never_received(tx: Tx | None, workspace: Workspace, link: Link) -> Story:
+    """Return the story of a linked message that has no receipt."""
     diagnosis = absence(tx, workspace, link)
     return Story(diagnosis.outcome, diagnosis.reason, diagnosis.fix, link.at, link.url)
 
 
 def unanswered(tx: Tx, workspace: Workspace, sender: str | None) -> Iterator[Story]:
-    """Newest first. Of one sender's chatter in one place only the latest shows, lest it bury the rest."""
+    """Yield the stories of messages that got no answer, newest first.
+
+    Of one sender's chatter in one place only the latest shows, lest it bury the rest.
+    """
     query = select(Receipt).order_by(col(Receipt.at).desc()).limit(LOOK_BACK)
     if sender:
         by_own_id = col(Receipt.sender).endswith(f":{sender}", autoescape=True)

@@ -40,6 +40,7 @@ ENDINGS: dict[str, tuple[str, str, str]] = {
 
 
 def for_drop(workspace: Workspace, receipt: Receipt) -> tuple[str, str]:
+    """Return why a message was dropped, and the fix."""
     recorded = receipt.reason and f"{receipt.reason[0].upper()}{receipt.reason[1:]}."
     platform, _, id = receipt.sender.partition(":")
     channel = f"channels.{receipt.channel}"
