@@ -54,7 +54,7 @@ class Queue:
         self._looks = KeyedLock()  # By task.
         self._handler: Handler | None = None
         self._slots = 0
-        self._launching = asyncio.Lock()
+        self._launching = asyncio.Lock()  # Held too by whatever needs DBOS to stay up.
         self._dbos: DBOS | None = None
         self.on_alarm: Callable[[BotId, str], Coroutine[Any, Any, None]] | None = None
         self._client = DBOSClient(
@@ -107,7 +107,10 @@ class Queue:
                     lane, partition_concurrency=1, worker_concurrency=slots
                 )
             if self._dbos:
-                self._shut_dbos_down()
+                # Their turns run on, and the next launch takes their nudges up again.
+                self._let_go_of_workflows()
+                await self._shut_dbos_down()
+                self._let_go_of_workflows()  # Those that it started meanwhile.
             self._dbos, self._lanes = self._launch(lanes), lanes
             self._wake()
 
@@ -116,47 +119,49 @@ class Queue:
 
         Returns whether a nudge had to be dropped, so that its task may need another.
         """
-        taken = await self._nudges("PENDING")
-        owners = {nudge.executor_id for nudge in taken if nudge.executor_id} - {self._worker}
-        if owners and (dead := owners - await self._db.read(live_worker_ids)):
-            log.info("Taking over from %d stopped worker(s).", len(dead))
-            await DBOS.recover_workflows_async(list(dead))
-            self._wake()
-        # DBOS gives up on recording a nudge's end when the disk is full, and is slow to after an outage.
-        idle = {nudge.workflow_id for nudge in taken if nudge.executor_id == self._worker} - self._in_hand
-        stuck, self._idle = idle & self._idle, idle
-        if stuck:
-            await DBOS.delete_workflows_async(list(stuck))
-        return bool(stuck)
+        async with self._launching:
+            taken = await self._nudges("PENDING")
+            owners = {nudge.executor_id for nudge in taken if nudge.executor_id} - {self._worker}
+            if owners and (dead := owners - await self._db.read(live_worker_ids)):
+                log.info("Taking over from %d stopped worker(s).", len(dead))
+                await DBOS.recover_workflows_async(list(dead))
+                self._wake()
+            # DBOS gives up on recording a nudge's end when the disk is full, and is slow to after an outage.
+            idle = {nudge.workflow_id for nudge in taken if nudge.executor_id == self._worker} - self._in_hand
+            stuck, self._idle = idle & self._idle, idle
+            if stuck:
+                await DBOS.delete_workflows_async(list(stuck))
+            return bool(stuck)
 
     async def nudge_missing(self, tasks: Iterable[Task]) -> None:
         """Nudge those of these tasks for which the queue has no nudge."""
-        nudged = {nudge.queue_partition_key for nudge in await self._nudges("ENQUEUED", "DELAYED", "PENDING")}
+        async with self._launching:
+            nudges = await self._nudges("ENQUEUED", "DELAYED", "PENDING")
+        nudged = {nudge.queue_partition_key for nudge in nudges}
         for task in tasks:
             if task.id not in nudged:
                 await self._db.write(self.nudge, task)
 
     async def prune(self, keep: timedelta = timedelta(hours=1)) -> None:
         """Forget finished nudges, which DBOS would keep for ever."""
-        while self._lanes and (
-            finished := await DBOS.list_workflows_async(
-                status=["SUCCESS", "ERROR"],
-                end_time=(now() - keep).isoformat(),
-                limit=500,
-                load_input=False,
-                load_output=False,
-            )
-        ):
-            await DBOS.delete_workflows_async([nudge.workflow_id for nudge in finished])
+        async with self._launching:
+            while self._lanes and (
+                finished := await DBOS.list_workflows_async(
+                    status=["SUCCESS", "ERROR"],
+                    end_time=(now() - keep).isoformat(),
+                    limit=500,
+                    load_input=False,
+                    load_output=False,
+                )
+            ):
+                await DBOS.delete_workflows_async([nudge.workflow_id for nudge in finished])
 
     async def close(self) -> None:
         self._lanes.clear()
         if unfinished := self._workflows | self._work:  # They have only their end to record.
             await asyncio.wait(unfinished, timeout=1)
         if self._dbos:
-            # DBOS shuts down the default executor that it installed, and the loop has further use for one.
-            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
-            await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
+            await self._shut_dbos_down()
         self._client.destroy()
 
     def _enqueue(
@@ -206,16 +211,20 @@ class Queue:
         finally:
             self._in_hand.discard(nudge)
 
-    def _shut_dbos_down(self) -> None:
-        """Stop DBOS and leave the turns running. Its next launch takes their nudges up again.
+    async def _shut_dbos_down(self) -> None:
+        self._dbos, loop = None, asyncio.get_running_loop()
+        # DBOS makes its executor the loop's default at every call, and is about to shut that down. Until it
+        # has gone, the loop keeps one that turns can use.
+        loop.set_default_executor(ThreadPoolExecutor())
+        vars(loop)["set_default_executor"] = lambda executor: None
+        try:
+            await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
+        finally:
+            del vars(loop)["set_default_executor"]
 
-        This blocks the loop on purpose: DBOS shuts down the loop's default executor, and a turn that ran
-        meanwhile could find it gone.
-        """
+    def _let_go_of_workflows(self) -> None:
         for workflow in self._workflows:
             workflow.cancel()
-        DBOS.destroy(destroy_registry=True)
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
     async def _nudges(self, *statuses: str) -> list[WorkflowStatus]:
         if not self._lanes:
@@ -251,5 +260,5 @@ class Queue:
         return dbos
 
     def _wake(self) -> None:
-        for lane in self._lanes:
+        for lane in self._lanes if self._dbos else ():
             DBOS.wake_queue(lane)

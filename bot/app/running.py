@@ -24,6 +24,7 @@ from bot.store.workers import Presence, using
 from bot.tasks.transcripts import StoredTranscripts
 from bot.turns.runner import TurnRunner
 from bot.workspace.model import STATE
+from bot.workspace.workflows.reading import available
 
 log = logging.getLogger(__name__)
 
@@ -134,6 +135,7 @@ async def _assemble(setup: Setup, stack: AsyncExitStack) -> tuple[Station, Prese
     outbox = Outbox(db, presence, connectors, secrets, root / STATE)
 
     await presence.beat()
+    await asyncio.to_thread(available, setup.workspace)  # Or the first turn would read the shipped workflows.
     station = Station(
         workspace=setup.workspace,
         selection=setup.selection,

@@ -13,7 +13,7 @@ GRACE_SECONDS = 9.5  # Docker allows ten.
 
 
 def exit_on_sigterm() -> None:
-    """For the time before `until_signalled`, when there is nothing to drain yet."""
+    """Exit at once on SIGTERM, for the time before `until_signalled`, when there is nothing to drain."""
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 
 

@@ -31,7 +31,7 @@ def serve(
     ] = None,
     env_file: Annotated[Path | None, typer.Option(help="Secrets that win over those in .env.")] = None,
 ) -> None:
-    """Answer in Slack and Discord until stopped."""
+    """Answer on every platform that a channel names, until stopped."""
     import asyncio
 
     from bot.app.termination import exit_on_sigterm

@@ -13,6 +13,7 @@ from bot.store.database import Tx
 from bot.store.tables import Approval, Event, Mail, Status, Task, Turn
 from bot.store.workers import BotInUse, Presence
 from bot.tasks import queries
+from bot.tasks.attempt import TurnAttempt
 from bot.tasks.dispatch import Dispatcher, needing_a_nudge
 from bot.tasks.results import Retry
 from bot.tasks.transitions import Move
@@ -127,14 +128,16 @@ def approval_of(tx: Tx, event: Event) -> Approval | None:
 
 
 def pass_on(tx: Tx, station: Any, task: Task) -> Any:
-    return station.tasks.questions.pass_on(tx, task)
+    return station.tasks.questions.mail_decisions(tx, task)
 
 
 def expire(tx: Tx, station: Any) -> None:
     station.tasks.questions.expire(tx)
 
 
-# Methods of `Queue` and `Presence`.
+# Methods of `Shift`, `Queue` and `Presence`.
+
+hold = TurnAttempt.lock_rows
 
 
 async def replenish(self: Queue) -> None:

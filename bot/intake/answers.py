@@ -34,7 +34,7 @@ class Answers:
         if not self._is_approver(presser, task):
             tx.add(event_of(task, approval, "refused", presser.id, presser.person))
             return "You are not an approver here, so that changed nothing."
-        self.questions.pass_on(tx, task)  # It may be overdue.
+        self.questions.mail_decisions(tx, task)  # It may be overdue.
         if approval.decision is not Decision.OPEN:
             return f"That request is already closed. {verdict_of(approval)}."
         try:

@@ -64,22 +64,26 @@ class CatchUp:
             await asyncio.wait([self._fetching], timeout=left)
 
     async def _fetch(self) -> bool:
+        """Send on what was missed, and return whether all of it is stored."""
+        is_whole = True
         try:
             async for signal in self._history.missed(await self._intake.db.read(self._gap)):
-                await self._pass_on(signal)
+                is_whole &= await self._store(signal)
         except Exception as error:
             is_ours = not isinstance(error, DeliveryError)
             log.warning(
                 "Catching up on %s failed, and is tried again: %s", self._platform, error, exc_info=is_ours
             )
             return False
-        return True
+        return is_whole
 
-    async def _pass_on(self, signal: Signal) -> None:
+    async def _store(self, signal: Signal) -> bool:
         try:
             await self._intake.accept(signal)
-        except Exception:  # Not even its receipt could be stored. It must not hold up all that follows it.
-            log.exception("The missed message %r is set aside.", signal.id)
+        except Exception:  # Not even its receipt could be stored. Those after it still have their turn.
+            log.exception("The missed message %r could not be stored, and is tried again.", signal.id)
+            return False
+        return True
 
     def _gap(self, tx: Tx) -> Gap:
         bot, workspace = tx.get_one(Bot, self._intake.bot), self._intake.resolver.workspace

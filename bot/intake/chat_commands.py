@@ -20,62 +20,62 @@ from bot.turns.space_notes import SpaceNotes, listing
 _NOT_YOURS = "Only an approver, or someone who has spoken in this conversation, can do that."
 
 
-async def help(context: CommandCall) -> str:
+async def help(call: CommandCall) -> str:
     lines = ["Ask me anything, or use one of these:", ""]
-    for command in context.workspace.extensions.commands.values():
+    for command in call.workspace.extensions.commands.values():
         usage = f"!{command.name} {command.argument.upper()}" if command.argument else f"!{command.name}"
         lines.append(f"- `{usage}`: {command.summary}")
     return "\n".join(lines)
 
 
-async def note(context: CommandCall) -> str:
-    access, signal = await context.access(), context.arrival.signal
-    if not await _may_use(context, access, "note_file"):
+async def note(call: CommandCall) -> str:
+    access, signal = await call.access(), call.arrival.signal
+    if not await _may_use(call, access, "note_file"):
         return "You may not file notes here."
-    if not (text := context.argument):
+    if not (text := call.argument):
         return "Say what to file: `!note We launch on Friday.`"
     draft = Draft(title=one_line(text.splitlines()[0], 80), body=text)
-    by, key = access.provenance(signal, by_agent=False), f"{context.arrival.bot}:{signal.id}"
-    filed = await SpaceNotes(context.notes, context.db, access).file(draft, by, key)
+    by, key = access.provenance(signal, by_agent=False), f"{call.arrival.bot}:{signal.id}"
+    filed = await SpaceNotes(call.notes, call.db, access).file(draft, by, key)
     return f"Filed as `{filed.path}`."
 
 
-async def search(context: CommandCall) -> str:
-    access = await context.access()
-    if not await _may_use(context, access, "note_search"):
+async def search(call: CommandCall) -> str:
+    access = await call.access()
+    if not await _may_use(call, access, "note_search"):
         return "You may not search the notes here."
-    hits = await SpaceNotes(context.notes, context.db, access).search(context.argument, limit=5)
+    hits = await SpaceNotes(call.notes, call.db, access).search(call.argument, limit=5)
     return listing(hits) or "No note matches."
 
 
-async def stop(context: CommandCall) -> str:
-    return await context.db.write(_stop_reminders if context.argument == "reminders" else _stop_work, context)
+async def stop(call: CommandCall) -> str:
+    return await call.db.write(_stop_reminders if call.argument == "reminders" else _stop_work, call)
 
 
-async def new(context: CommandCall) -> str:
+async def new(call: CommandCall) -> str:
     def close(tx: Tx) -> str:
-        if task := _conversation(tx, context):
-            if not _may_steer(tx, context, task):
+        if task := _conversation(tx, call):
+            if not _may_steer(tx, call, task):
                 return _NOT_YOURS
-            context.threads.close(tx, task, context.arrival.signal)
+            call.threads.close(tx, task, call.arrival.signal)
         return "Starting afresh: I have put our conversation aside. Notes are kept."
 
-    return await context.db.write(close)
+    return await call.db.write(close)
 
 
-async def status(context: CommandCall) -> str:
-    task = context.arrival.task
-    return await context.db.read(_status, task) if task else "There is no conversation here yet."
+async def status(call: CommandCall) -> str:
+    task = call.arrival.task
+    return await call.db.read(_status, task) if task else "There is no conversation here yet."
 
 
-async def whoami(context: CommandCall) -> str:
-    speaker = context.speaker
+async def whoami(call: CommandCall) -> str:
+    speaker = call.speaker
     lines = [
-        f"You are {plain(speaker.person or speaker.name)} (`{speaker.id}`), in `{context.place.id}`.",
+        f"You are {plain(speaker.person or speaker.name)} (`{speaker.id}`), in `{call.place.id}`.",
         f"Roles: {', '.join(sorted(speaker.roles)) or 'none'}.",
     ]
     try:
-        access = await context.access()
+        access = await call.access()
     except AccessDenied:
         return "\n".join([*lines, "You don't have access here. An admin can add you by that id."])
     location = access.location
@@ -84,39 +84,39 @@ async def whoami(context: CommandCall) -> str:
     return "\n".join([*lines, where, f"Profile `{access.config.profile}`. Settings: {files}."])
 
 
-async def _may_use(context: CommandCall, access: Access, tool: str) -> bool:
+async def _may_use(call: CommandCall, access: Access, tool: str) -> bool:
     """Return whether the settings allow a command's tool. A refusal is audited."""
     if access.may_use(tool):
         return True
-    name, command = f"mcp__station__{tool}", f"!{context.arrival.command}"
-    await context.db.write(lambda tx: tx.add(access.event("tool", "denied", name, command)))
+    name, command = f"mcp__station__{tool}", f"!{call.arrival.command}"
+    await call.db.write(lambda tx: tx.add(access.event("tool", "denied", name, command)))
     return False
 
 
-def _stop_work(tx: Tx, context: CommandCall) -> str:
-    signal = context.arrival.signal
-    tasks = context.threads.visible_roots(tx, context.arrival.bot, signal.thread)
-    theirs = [task for task in tasks if _may_steer(tx, context, task)]
-    stopped = [task for task in theirs if context.threads.stop(tx, task, signal)]
+def _stop_work(tx: Tx, call: CommandCall) -> str:
+    signal = call.arrival.signal
+    tasks = call.threads.visible_roots(tx, call.arrival.bot, signal.thread)
+    theirs = [task for task in tasks if _may_steer(tx, call, task)]
+    stopped = [task for task in theirs if call.threads.stop(tx, task, signal)]
     if stopped:
         return "Stopped."
     return "Nothing is running here." if theirs == tasks else _NOT_YOURS
 
 
-def _stop_reminders(tx: Tx, context: CommandCall) -> str:
-    task = _conversation(tx, context)
-    if task and not _may_steer(tx, context, task):
+def _stop_reminders(tx: Tx, call: CommandCall) -> str:
+    task = _conversation(tx, call)
+    if task and not _may_steer(tx, call, task):
         return _NOT_YOURS
     return f"Cancelled {cancel_reminders(tx, task) if task else 0} reminder(s)."
 
 
-def _conversation(tx: Tx, context: CommandCall) -> Task | None:
-    return queries.lock(tx, context.arrival.task.id) if context.arrival.task else None
+def _conversation(tx: Tx, call: CommandCall) -> Task | None:
+    return queries.lock(tx, call.arrival.task.id) if call.arrival.task else None
 
 
-def _may_steer(tx: Tx, context: CommandCall, task: Task) -> bool:
-    arrival = context.arrival
-    if arrival.location and may_approve(context.workspace, arrival.location.channel, arrival.speaker):
+def _may_steer(tx: Tx, call: CommandCall, task: Task) -> bool:
+    arrival = call.arrival
+    if arrival.location and may_approve(call.workspace, arrival.location.channel, arrival.speaker):
         return True
     own_words = (MailKind.MESSAGE, MailKind.REMINDER)  # After `!new`, a reminder may be all there is.
     said = (mail.signal for mail in queries.mail_in(tx, task) if mail.kind in own_words)

@@ -68,14 +68,12 @@ def command_named_in(signal: Signal, commands: Mapping[str, ChatCommand]) -> str
     return name if found and (name := found[1].lower()) in commands else None
 
 
-async def run_command(context: CommandCall) -> str:
+async def run_command(call: CommandCall) -> str:
     """Run the command, and return the Markdown to answer with, also if it fails."""
-    name = str(context.arrival.command)
+    name = str(call.arrival.command)
     try:
-        run: Callable[[CommandCall], Awaitable[str]] = resolve(
-            context.workspace.extensions.commands[name].run
-        )
-        answer = await run(context)
+        run: Callable[[CommandCall], Awaitable[str]] = resolve(call.workspace.extensions.commands[name].run)
+        answer = await run(call)
         if not isinstance(answer, str):
             raise TypeError(f"It returned {type(answer).__name__}, and must return text.")
     except (StationError, AccessDenied) as error:

@@ -113,7 +113,7 @@ def _was_last_addressed(tx: Tx, arrival: Arrival) -> bool:
         Receipt.thread == arrival.signal.thread,
         Receipt.at <= arrival.signal.at,
         col(Receipt.addressed),
-        Receipt.disposition == Disposition.MAIL,
+        col(Receipt.disposition).in_([Disposition.MAIL, Disposition.ANSWER]),
     )
     latest = tx.exec(query.order_by(col(Receipt.at).desc()).limit(8)).all()
     if not latest:  # Either it came before the bot was called in, or retention has pruned the receipts.

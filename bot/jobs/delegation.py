@@ -53,7 +53,7 @@ class DelegateTask(Tool):
 
     async def run(self, context: TurnContext) -> str:
         def delegate(tx: Tx) -> Task:
-            parent, key = context.attempt.hold(tx)[0], self.key(context)
+            parent, key = context.attempt.lock_rows(tx)[0], self.key(context)
             if not queries.find_by_key(tx, key):
                 check_bounds(tx, parent)
             orders = replace(context.attempt.origin, text=self.task)
@@ -72,7 +72,7 @@ class TasksGet(Tool):
         return await context.db.write(self._get, context)
 
     def _get(self, tx: Tx, context: TurnContext) -> str:
-        me = context.attempt.hold(tx)[0]
+        me = context.attempt.lock_rows(tx)[0]
         tasks = {task.id: task for task in queries.members(tx, me.root)}
         if not self.id:
             lines = (
@@ -96,7 +96,7 @@ class TasksSend(Tool):
 
     async def run(self, context: TurnContext) -> str:
         def send(tx: Tx) -> None:
-            parent, key = context.attempt.hold(tx)[0], MessageId(self.key(context))
+            parent, key = context.attempt.lock_rows(tx)[0], MessageId(self.key(context))
             child = _child(tx, parent, self.id)
             if child.kind != Delegated.kind:
                 raise ToolError(f"Task {child.id} is a {child.kind}, which takes no messages.")
@@ -116,7 +116,7 @@ class WaitForTask(Tool):
 
     async def run(self, context: TurnContext) -> str:
         def wait(tx: Tx) -> str | None:
-            child = _child(tx, context.attempt.hold(tx)[0], self.id)
+            child = _child(tx, context.attempt.lock_rows(tx)[0], self.id)
             if child.status not in FINISHED:
                 context.attempt.sleep_for(tx, child)
                 return None

@@ -50,7 +50,7 @@ class Remind(Tool):
         return await context.db.write(self._run, context)
 
     def _run(self, tx: Tx, context: TurnContext) -> str:
-        task = context.attempt.hold(tx)[0]
+        task = context.attempt.lock_rows(tx)[0]
         alarms = {alarm.id: alarm for alarm in reminders_in(tx, task)}
         if self.cancel:
             if self.cancel in alarms:

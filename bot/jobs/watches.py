@@ -127,7 +127,7 @@ def _request(run: TurnRun, signals: Sequence[Signal]) -> Request:
 
 
 def _act(tx: Tx, context: TurnContext, verdicts: list[tuple[Signal, bool]], *, is_readable: bool) -> None:
-    task, turn = context.attempt.hold(tx)
+    task, turn = context.attempt.lock_rows(tx)
     context.attempt.save_state(tx, WatchState(acted_in=turn.id))
     # A thread may be a private one, so only what was said at the top level is answered together.
     batches: dict[str, list[Signal]] = {}

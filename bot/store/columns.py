@@ -49,5 +49,5 @@ def column(kind: Any, **options: Any) -> Any:
 
 
 def serial() -> Any:
-    """A growing primary key. SQLite counts only an INTEGER up by itself, and that is 64 bits wide there."""
+    """Declare a growing primary key. SQLite counts only an INTEGER up, and that is 64 bits wide there."""
     return column(BigInteger().with_variant(Integer, "sqlite"), default=None, primary_key=True)

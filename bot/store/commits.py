@@ -66,7 +66,7 @@ def track_changes(engine: Engine) -> None:
 
 
 def has_changed_rows(connection: Connection) -> bool:
-    """A transaction that has not needs no mark, and on SQLite then needs no write to the disk."""
+    """Return whether a transaction needs a mark. One that changed nothing is spared a write to the disk."""
     return bool(connection.info[_CHANGED])
 
 

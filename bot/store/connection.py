@@ -59,7 +59,7 @@ def for_writing(engine: Engine) -> Engine:
 
 
 def without_idle_limit(connection: Connection) -> None:
-    """For one long transaction on PostgreSQL."""
+    """Let one transaction on PostgreSQL stay idle for as long as it needs."""
     connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
@@ -92,7 +92,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    """A writer locks at once: one that began by reading would fail, not wait, when it came to write."""
+    """Begin, with a writer's lock at once: one that began by reading would fail, not wait, to write."""
     connection.exec_driver_sql(
         "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
     )

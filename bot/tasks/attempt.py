@@ -49,7 +49,7 @@ class TurnAttempt:
     def has(self, kind: MailKind) -> bool:
         return any(mail.kind is kind for mail in self.mail)
 
-    def hold(self, tx: Tx) -> tuple[Task, Turn]:
+    def lock_rows(self, tx: Tx) -> tuple[Task, Turn]:
         """Return the rows as they are now, locked."""
         task, turn = lock(tx, self.task.id), tx.get_one(Turn, self.turn.id)
         if turn.attempt != self.turn.attempt or turn.phase is not Phase.RUNNING:
@@ -59,41 +59,41 @@ class TurnAttempt:
     # What it records.
 
     def save_state(self, tx: Tx, state: BaseModel) -> None:
-        store_state(self.hold(tx)[0], state)
+        store_state(self.lock_rows(tx)[0], state)
 
     def keep_session(self, tx: Tx, session: str, cost: float) -> None:
         """Record the transcript that the task's next attempt or turn resumes."""
-        task, turn = self.hold(tx)
+        task, turn = self.lock_rows(tx)
         task.session, task.session_cost, turn.session = session, cost, session
 
     def name_session(self, tx: Tx, session: str) -> None:
         """Record a transcript that is never resumed, so that erasure and retention can find it."""
-        self.hold(tx)[1].session = session
+        self.lock_rows(tx)[1].session = session
 
     def forget_earlier_words(self, tx: Tx) -> None:
         """Drop the transcript and its contributors, for a task whose every turn starts blank."""
-        contributors.clear(self.hold(tx)[0])
+        contributors.clear(self.lock_rows(tx)[0])
 
     def add_cost(self, tx: Tx, dollars: float) -> None:
-        self.hold(tx)[1].cost += dollars
+        self.lock_rows(tx)[1].cost += dollars
 
     def refresh(self, tx: Tx, place: Place, author: Author) -> None:
         """Take the platform's word on what the place is now, and which groups the speaker is in."""
-        task, turn = self.hold(tx)
+        task, turn = self.lock_rows(tx)
         task.place, turn.author = place, author
         contributors.substitute(task, partial(is_same, author), author)
         self.task, self.turn = task, turn
 
     def sleep_for(self, tx: Tx, child: Task) -> None:
         """Have other children's results wait until this one has reported too."""
-        task = self.hold(tx)[0]
+        task = self.lock_rows(tx)[0]
         task.awaited = (*task.awaited, child.id)
 
     # More mail.
 
     def add_history(self, tx: Tx, earlier: Sequence[Signal]) -> None:
         """Take those of the thread's earlier messages that the task has not read."""
-        task, turn = self.hold(tx)
+        task, turn = self.lock_rows(tx)
         if not (since := task.unread_since):
             return
         known = {mail.signal.id for mail in mail_in(tx, task)}
@@ -107,7 +107,7 @@ class TurnAttempt:
 
     def take_follow_ups(self, tx: Tx) -> list[Mail]:
         """Take what the speaker has added meanwhile, and return what this attempt has not seen yet."""
-        task, turn = self.hold(tx)
+        task, turn = self.lock_rows(tx)
         theirs = [
             mail
             for mail in waiting_mail(tx, task)
@@ -122,12 +122,12 @@ class TurnAttempt:
 
     def take_all_mail(self, tx: Tx) -> list[Mail]:
         """Take whatever waits, whoever wrote it, and return all of the turn's mail."""
-        task, turn = self.hold(tx)
+        task, turn = self.lock_rows(tx)
         give_to_turn(tx, task, turn, waiting_mail(tx, task))
         return mail_of(tx, turn)
 
     def take_result_of(self, tx: Tx, child: Task) -> None:
         """Count a child's result as read, so that it does not wake the task again."""
-        task, turn = self.hold(tx)
+        task, turn = self.lock_rows(tx)
         if child.status in FINISHED:
             give_to_turn(tx, task, turn, [mail for mail in waiting_mail(tx, task) if mail.child == child.id])

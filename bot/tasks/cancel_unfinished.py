@@ -5,7 +5,7 @@ from sqlmodel import col, delete, select
 from bot.domain.clock import now
 from bot.store.database import Tx
 from bot.store.tables import LIVE, Approval, Decision, Mail, Phase, Task, Turn
-from bot.tasks.questions import spend
+from bot.tasks.questions import mark_used
 from bot.tasks.transitions import Move, move, move_approval, move_turn
 
 
@@ -14,7 +14,7 @@ def cancel_unfinished(tx: Tx, cause: str) -> int:
     for task in tx.exec(select(Task).where(col(Task.open_thread).is_not(None))):
         task.unread_since = task.unread_since or task.updated  # Its next turn reads what was said since.
     for approval in tx.exec(select(Approval).where(~col(Approval.spent))):
-        spend(approval)
+        mark_used(approval)
         if approval.decision is Decision.OPEN:
             move_approval(approval, Decision.WITHDRAWN)
     for turn in tx.exec(select(Turn).where(Turn.phase != Phase.ENDED)):

@@ -55,7 +55,7 @@ class Lifecycle:
         if task.status not in LIVE:
             return None
         if task.status is Status.WAITING:
-            self.questions.pass_on(tx, task)  # The nudge may be for a question's deadline.
+            self.questions.mail_decisions(tx, task)  # The nudge may be for a question's deadline.
         if not (turn := queries.unfinished_turn(tx, task) or self._next_turn(tx, task)):
             return None
         if turn.phase is Phase.RUNNING:
@@ -108,7 +108,7 @@ class Lifecycle:
 
     def conclude(self, tx: Tx, attempt: TurnAttempt, result: TurnResult) -> None:
         """Lock an attempt's task, and end or pause its turn as the result says."""
-        task, turn = attempt.hold(tx)
+        task, turn = attempt.lock_rows(tx)
         # An answer that was complete before a stop reached it is still given.
         is_answer = isinstance(result, Finished) and result.ending == TurnEnding.ANSWERED
         if turn.stop and not is_answer:
@@ -148,7 +148,7 @@ class Lifecycle:
             withdraw(tx, task)
         if turn.stop or (outcome is not Move.COMPLETE and not traits.holds_thread):
             self.stop_children(tx, task)  # Nobody is left to hear from them.
-        is_asking = self.questions.pass_on(tx, task)
+        is_asking = self.questions.mail_decisions(tx, task)
         waiting, children = queries.waiting_mail(tx, task), queries.working_children(tx, task)
         # Until the last child has reported, only someone who asked is answered. The rest get one answer.
         is_interim = outcome is Move.COMPLETE and (children or any(mail.child for mail in waiting))

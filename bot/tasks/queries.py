@@ -5,7 +5,6 @@ from datetime import datetime
 
 from sqlalchemy import bindparam
 from sqlmodel import col, func, select
-from sqlmodel.sql.expression import SelectOfScalar
 
 from bot.domain.signals import BotId, Signal, ThreadId
 from bot.store.database import Tx
@@ -152,13 +151,19 @@ def mail_in(tx: Tx, task: Task) -> list[Mail]:
 
 
 def orders_of(tx: Tx, child: Task) -> Signal:
-    """Return a task's latest orders. If those were dropped unread, its parent's latest mail stands in."""
-    return tx.exec(_latest_orders(child)).one().signal
+    """Return a task's latest orders, for a task that is known to have some."""
+    orders = find_orders(tx, child)
+    assert orders, "A task is given orders, or a child, only while it or an ancestor has mail."
+    return orders
 
 
-def has_orders(tx: Tx, task: Task) -> bool:
-    """Return False if a stop, an erasure or retention has left nothing for `orders_of` to find."""
-    return tx.exec(_latest_orders(task)).first() is not None
+def find_orders(tx: Tx, task: Task) -> Signal | None:
+    """Return a task's latest request. If that was dropped unread, its nearest ancestor's stands in."""
+    for each in ancestry(tx, task):
+        query = select(Mail).where(Mail.task == each.id, Mail.kind != MailKind.HISTORY)
+        if mail := tx.exec(query.order_by(col(Mail.id).desc()).limit(1)).first():
+            return mail.signal
+    return None
 
 
 def assignments_unasked(tx: Tx, root: str) -> int:
@@ -167,11 +172,6 @@ def assignments_unasked(tx: Tx, root: str) -> int:
     tasks = select(Task.id).where(Task.root == root)
     given = select(func.count()).where(col(Mail.task).in_(tasks), Mail.kind == MailKind.ASSIGNMENT)
     return tx.exec(given.where(Mail.id > (spoken or 0))).one()
-
-
-def _latest_orders(task: Task) -> SelectOfScalar[Mail]:
-    query = select(Mail).where(col(Mail.task).in_([task.id, task.parent]), Mail.kind != MailKind.HISTORY)
-    return query.order_by(col(Mail.task) != task.id, col(Mail.id).desc()).limit(1)
 
 
 def _mail(tx: Tx, task: str, turn: str | None) -> list[Mail]:

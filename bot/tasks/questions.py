@@ -88,7 +88,7 @@ class Questions:
         """Take a person's decision. Whether they may give it is for the caller to check."""
         decide(tx, task, approval, decision, by.name)
         tx.add(event_of(task, approval, decision, by.id, by.person))
-        self.pass_on(tx, task)
+        self.mail_decisions(tx, task)
 
     def add_words(self, tx: Tx, task: Task, approval: Approval, author: Author, words: str) -> None:
         """Keep what someone typed as their answer. It reaches the task's ancestors too, and narrows them."""
@@ -98,10 +98,10 @@ class Questions:
 
     def retract(self, tx: Tx, task: Task, approval: Approval) -> None:
         """Close one open question with no answer, and tell the task."""
-        lapse(tx, task, approval, Decision.WITHDRAWN)
-        self.pass_on(tx, task)
+        close_unanswered(tx, task, approval, Decision.WITHDRAWN)
+        self.mail_decisions(tx, task)
 
-    def pass_on(self, tx: Tx, task: Task) -> bool:
+    def mail_decisions(self, tx: Tx, task: Task) -> bool:
         """Close what is overdue, and mail each decision that no turn waits for. True if any is still open."""
         approvals = _unheard(tx, task)
         for approval in approvals:
@@ -121,20 +121,22 @@ class Questions:
         is_late = (col(Approval.created) < now() - LIFETIME) | (col(Approval.due) <= now())
         overdue = select(Approval.task).where(Approval.decision == Decision.OPEN, is_late)
         for task in tx.exec(overdue.distinct().order_by(col(Approval.task))).all():
-            self.pass_on(tx, lock(tx, task))
+            self.mail_decisions(tx, lock(tx, task))
 
     def _close_if_overdue(self, tx: Tx, task: Task, approval: Approval) -> None:
         if is_overdue(approval):
-            lapse(tx, task, approval, Decision.EXPIRED)
+            close_unanswered(tx, task, approval, Decision.EXPIRED)
         elif approval.decision is Decision.OPEN and approval.due:
             left = approval.due - now()
             if left <= timedelta(0):
-                lapse(tx, task, approval, Decision.WITHDRAWN)
+                close_unanswered(tx, task, approval, Decision.WITHDRAWN)
             elif left < _CLOCK_SKEW:  # This may be the nudge that was meant for it, by another clock.
                 self.dispatcher.nudges.nudge(tx, task, delay=left.total_seconds())
 
 
-def take_up(tx: Tx, turn: Turn, subject: str, detail: str, *, besides: Collection[str]) -> Approval | None:
+def adopt_earlier(
+    tx: Tx, turn: Turn, subject: str, detail: str, *, besides: Collection[str]
+) -> Approval | None:
     """Give a turn its speaker's same question, if that is still open or has not been acted on."""
     query = select(Approval).filter_by(task=turn.task, tool=subject, call=detail, spent=False)
     for approval in tx.exec(query.order_by(col(Approval.created))):
@@ -145,7 +147,7 @@ def take_up(tx: Tx, turn: Turn, subject: str, detail: str, *, besides: Collectio
     return None
 
 
-def spend(approval: Approval) -> None:
+def mark_used(approval: Approval) -> None:
     """Record that a turn has acted on a decision, which therefore covers nothing more."""
     approval.heard = approval.spent = True
 
@@ -159,7 +161,7 @@ def withdraw(tx: Tx, task: Task) -> int:
     """Withdraw all that a task has asked and not heard back about. Returns how many questions that was."""
     unsettled = _unheard(tx, task)
     for approval in unsettled:
-        lapse(tx, task, approval, Decision.WITHDRAWN)
+        close_unanswered(tx, task, approval, Decision.WITHDRAWN)
         approval.heard = True
     return len(unsettled)
 
@@ -174,7 +176,7 @@ def decide(tx: Tx, task: Task, approval: Approval, decision: Decision, decider: 
     tx.announce(approval.id)
 
 
-def lapse(tx: Tx, task: Task, approval: Approval, decision: Decision) -> None:
+def close_unanswered(tx: Tx, task: Task, approval: Approval, decision: Decision) -> None:
     """End a question that no person decided."""
     decide(tx, task, approval, decision)
     tx.add(event_of(task, approval, decision, STATION.id))

@@ -17,7 +17,7 @@ from bot.store.tables import FINISHED, Mail, MailKind, Status, Task, new_id
 from bot.tasks import contributors
 from bot.tasks.dispatch import Dispatcher
 from bot.tasks.mail import new_mail
-from bot.tasks.queries import find_by_key, get_task, has_orders, lock, orders_of, working_children
+from bot.tasks.queries import find_by_key, find_orders, get_task, lock, orders_of, working_children
 from bot.tasks.traits import TaskTraits, TaskTypes, store_state
 from bot.tasks.transitions import Move, move
 
@@ -115,12 +115,12 @@ class Tree:
                 f"Task {parent.id} is a {parent.kind}, which cannot be given a child. "
                 "Delegate from a conversation, or use `openstation tasks add`."
             )
-        if not has_orders(tx, parent):
+        if not (latest := find_orders(tx, parent)):
             raise StationError(
                 f"Task {parent.id} holds no message, so nobody's authority could be used. "
                 "Use `openstation tasks add`."
             )
-        child = self.spawn(tx, parent, new, replace(orders_of(tx, parent), text=text))
+        child = self.spawn(tx, parent, new, replace(latest, text=text))
         if parent.status not in (Status.QUEUED, Status.RUNNING):
             move(parent, Move.GIVE_CHILD)
             parent.reports = True

@@ -50,10 +50,10 @@ class ApprovalGate:
 
     def _ask(self, tx: Tx, call: Call) -> str:
         context = self._context
-        task, turn = context.attempt.hold(tx)
+        task, turn = context.attempt.lock_rows(tx)
         text = json.dumps(call.input, ensure_ascii=False, indent=2, sort_keys=True)
         text = text.encode(errors="backslashreplace").decode()
-        if earlier := questions.take_up(tx, turn, call.tool, text, besides=self._taken):
+        if earlier := questions.adopt_earlier(tx, turn, call.tool, text, besides=self._taken):
             return earlier.id
         question = Question(
             call.tool, text, context.access.config.authority.files, recipient=recipient_of(turn)
@@ -71,11 +71,11 @@ class ApprovalGate:
         return task if access.config == context.access.config else None
 
     def _hear(self, tx: Tx, approval_id: str, checked: Task | None) -> Verdict:
-        task, turn = self._context.attempt.hold(tx)
+        task, turn = self._context.attempt.lock_rows(tx)
         approval = get_question(tx, approval_id)
         is_approved = approval.decision is Decision.APPROVED
         if is_approved and not (checked and checked.contributors == task.contributors):
             questions.tell_again(approval)
             return Verdict.PARK  # The call is made again in a new turn, under the settings as they are now.
-        questions.spend(approval)
+        questions.mark_used(approval)
         return Verdict.ALLOW if is_approved and not turn.stop else Verdict.DENY

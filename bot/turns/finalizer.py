@@ -39,7 +39,7 @@ class TurnFinalizer:
 
     def refuse(self, tx: Tx) -> None:
         """End a turn whose speaker has lost their access, and let their reminders lapse."""
-        task, turn = self.attempt.hold(tx)
+        task, turn = self.attempt.lock_rows(tx)
         for alarm in reminders_in(tx, task):
             if alarm.signal and is_same(alarm.signal.author, turn.author):
                 tx.delete(alarm)

@@ -87,7 +87,7 @@ class ProgressDisplay:
             log.exception("Streaming a draft failed.", extra={"task": self._attempt.task.id})
 
     def _open_draft(self, tx: Tx, text: str) -> Post:
-        draft = reply_post(*self._attempt.hold(tx), text)
+        draft = reply_post(*self._attempt.lock_rows(tx), text)
         draft.state = Delivery.DRAFT
         post_once(tx, draft)
         return draft

@@ -18,14 +18,14 @@ _TELLING_INPUTS = ("description", "command", "file_path", "pattern", "query", "t
 
 
 def intended(text: str) -> str:
-    """Without a silence marker, or a tool call that was written out, not made. Code blocks stay whole."""
+    """Remove a silence marker, and any tool call that was written out, not made. Code blocks stay whole."""
     pieces = _CODE.split(text)
     pieces[::2] = [_without_calls(_CALL_MARKUP.sub("", _MARKER.sub("", prose))) for prose in pieces[::2]]
     return "".join(pieces).strip("\n").rstrip()
 
 
 def intended_so_far(text: str) -> str:
-    """Holds back a last line that may yet turn out to be a marker, and an object that may be a call."""
+    """Hold back a last line that may yet turn out to be a marker, and an object that may be a call."""
     text = intended(text)
     said, _, last = text.rpartition("\n")
     if SILENCE.startswith(last.strip(" *`[<")):
@@ -35,7 +35,7 @@ def intended_so_far(text: str) -> str:
 
 
 def describe(call: Call, redact: Callable[[str], str]) -> str:
-    """One line for a tool in use, such as `Read: okf/issues/launch.md`."""
+    """Return one line for a tool in use, such as `Read: okf/issues/launch.md`."""
     name = call.tool.removeprefix("mcp__station__")
     about = next((value for key in _TELLING_INPUTS if isinstance(value := call.input.get(key), str)), "")
     return one_line(redact(f"{name}: {about}" if about else name), 80)

@@ -8,6 +8,7 @@ from discord.utils import time_snowflake
 
 from bot.domain.clock import now
 from bot.intake import catch_up
+from bot.intake.inbox import BotInbox
 from bot.store.tables import Bot, Disposition, Receipt, Turn
 from tests.durability.support import change, never
 from tests.station.harness import on_both
@@ -193,3 +194,21 @@ async def test_a_message_that_cannot_be_taken_in_is_set_aside_and_the_rest_are_a
     assert "Done." in thread.replies
     assert any("could not take that message in" in text for text in station.maya.whispers)
     assert "Taking it in raised an error" in await station.command("why")
+
+
+async def test_a_missed_message_that_cannot_even_be_recorded_holds_up_no_other_and_is_not_lost(
+    station, monkeypatch
+):
+    await station.start()
+    await station.stop()
+    first, second = [await each.begins("@notes !help") for each in (station.maya, station.noor)]
+    accept = BotInbox.accept
+
+    async def choke(inbox, signal):
+        assert second.replies or signal.author.name != "maya"
+        await accept(inbox, signal)
+
+    monkeypatch.setattr(BotInbox, "accept", choke)
+    await station.start()
+
+    await until(lambda: first.replies and second.replies)

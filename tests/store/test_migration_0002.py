@@ -42,6 +42,9 @@ ROWS = [
     ("task", {"id": "acted", "kind": "watch", "daemon": "digest"}),
     ("task", {"id": "gathering", "kind": "watch", "daemon": "digest"}),
     ("task", {"id": "run", "kind": "workflow", "status": "waiting"}),
+    ("task", {"id": "rung", "kind": "workflow", "status": "queued"}),
+    ("mail", {"id": 2, "task": "rung", "kind": "reminder"}),
+    ("approval", {"id": "overdue", "task": "rung"}),
     ("turn", {"id": "cut", "task": "acted"}),
     ("turn", {"id": "fresh", "task": "gathering"}),
     ("mail", {"id": 1, "task": "talk"}),
@@ -94,7 +97,11 @@ def test_an_upgrade_fills_the_new_fields(tmp_path, environ):
     assert {id: task.progress for id, task in tasks.items() if task.progress} == {
         "acted": {"acted_in": "cut"}
     }
-    assert {id: each.due for id, each in approvals.items()} == {"0123456789ab": THEN, "of-a-tool": None}
+    assert {id: each.due for id, each in approvals.items()} == {
+        "0123456789ab": THEN,
+        "overdue": THEN,
+        "of-a-tool": None,
+    }
     assert (list(alarms), tasks["talk"].held_for) == (["reminder"], None)
     assert {id: each.approval for id, each in events.items()} == {1: "0123456789ab", 2: None}
     assert barred == {"barred": True, "roleless": None}

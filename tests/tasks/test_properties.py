@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import closing, suppress
 from datetime import timedelta
 
+import hypothesis
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -38,6 +39,7 @@ from bot.tasks.traits import TaskTraits, TaskTypes
 from bot.tasks.tree import NewTask, Origin
 
 BOT, PLACE, SHARE = "slack:bot", Place("slack", "C1"), 2
+PHASES = [hypothesis.Phase.generate]  # Shrinking a run of this length takes minutes.
 
 people = st.sampled_from(["maya", "maya", "maya", "gus"])
 threads = st.sampled_from("abcd")
@@ -205,7 +207,7 @@ class Core(RuleBasedStateMachine):
     def a_turn_delegates(self, which, kind, sleeps):
         core, attempt = pick(self.attempts, which)
         with suppress(StationError), self.write() as tx:
-            parent = attempt.hold(tx)[0]
+            parent = attempt.lock_rows(tx)[0]
             child = core.tree.spawn(tx, parent, self.new_task(kind), attempt.origin)
             assert names(child.contributors) >= names(parent.contributors)
             if sleeps:
@@ -216,7 +218,7 @@ class Core(RuleBasedStateMachine):
     def a_turn_writes_to_a_child(self, which, child):
         core, attempt = pick(self.attempts, which)
         with self.write() as tx:
-            parent = attempt.hold(tx)[0]
+            parent = attempt.lock_rows(tx)[0]
             if children := queries.children_of(tx, parent):
                 core.tree.assign(tx, parent, task := pick(children, child), attempt.origin)
                 assert names(task.contributors) >= names(parent.contributors)
@@ -228,7 +230,7 @@ class Core(RuleBasedStateMachine):
         core, attempt = pick(self.attempts, which)
         question = Question("Bash", "rm", due=now() + timedelta(hours=1) if has_deadline else None)
         with self.write() as tx:
-            core.questions.ask(tx, *attempt.hold(tx), question, Participant("maya", "maya"))
+            core.questions.ask(tx, *attempt.lock_rows(tx), question, Participant("maya", "maya"))
 
     @precondition(lambda self: self.attempts)
     @rule(which=picks)
@@ -368,8 +370,27 @@ def test_stopped_tasks_stay_stopped_queued_work_gets_done_and_authority_only_nar
         )
 
         run_state_machine_as_test(
-            lambda: Core(db, seen), settings=settings(max_examples=examples, stateful_step_count=40)
+            lambda: Core(db, seen),
+            settings=settings(max_examples=examples, stateful_step_count=40, phases=PHASES),
         )
 
     assert {status for status, _ in seen} == set(Status)
     assert seen[Status.QUEUED, True], "No task was ever held."
+
+
+def test_a_child_whose_orders_and_whose_parents_were_dropped_unread_still_reports(tmp_path):
+    with closing(open_database(tmp_path, {})) as db:
+        core = Core(db, Counter())
+        core.someone_writes("maya", "a")
+        core.workers_take_nudges(0, 0, 1)
+        core.a_turn_delegates(0, "job", False)
+        for step, which in (
+            (core.the_operator_stops_a_task, 1),
+            (core.the_operator_delegates, 1),
+            (core.the_operator_stops_a_task, 2),
+        ):
+            core.all_is_well()
+            step(which)
+        core.teardown()
+
+    assert [task.status for task in core.tasks.values()] == [Status.IDLE, Status.DONE, Status.STOPPED]

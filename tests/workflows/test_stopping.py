@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from bot.domain.clock import now
+from bot.engine.scripted import Hold
+from bot.jobs.workflows import runner
 from bot.store.tables import Alarm, Approval, Status, Task
 from tests.durability.support import change
 from tests.durability.test_backup import backed_up, restored
@@ -77,3 +79,33 @@ async def test_a_step_that_the_operator_takes_up_again_does_not_wake_it(crew, st
     await station.settled()
 
     assert (crew.runs[0].status, crew.runs[0].updated) == (Status.STOPPED, stopped_at)
+
+
+async def test_a_run_that_halts_reports_once_though_a_step_ends_meanwhile(crew, station, monkeypatch):
+    go, loop, real = asyncio.Event(), asyncio.get_running_loop(), runner.play
+
+    def has_reported():
+        return station.rows(Task, Task.agent == "explorer", Task.status == Status.DONE)
+
+    def play(journal, site):
+        if is_over := real(journal, site):  # Between the playing and its saving.
+            loop.call_soon_threadsafe(go.set)
+            asyncio.run_coroutine_threadsafe(until(has_reported), loop).result()
+        return is_over
+
+    monkeypatch.setattr(runner, "play", play)
+    crew.write({"id": "a", "agent": "worker", "outcome": "false"}, {"id": "b", "agent": "explorer"})
+    crew.will(explorer=Hold(go))
+
+    assert (await crew.does()).count("**job**") == 1
+
+
+async def test_a_run_that_halts_starts_nothing_that_it_had_just_planned(crew, station):
+    crew.write(
+        {"id": "first", "agent": "worker"},
+        {"id": "planned", "command": "touch started", "needs": "first"},
+        {"id": "halts", "agent": "memory", "needs": "first", "input": "{{ steps.first.output.absent }}"},
+    )
+
+    assert "☒ halts" in await crew.does()
+    assert station.rows(Task, Task.kind == "command") == []

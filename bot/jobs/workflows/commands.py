@@ -76,7 +76,7 @@ async def run_command(run: TurnRun, before: CommandState) -> Outcome:
 
 
 def _prepare(tx: Tx, attempt: TurnAttempt, state: CommandState) -> str:
-    task = attempt.hold(tx)[0]
+    task = attempt.lock_rows(tx)[0]
     if state.begun:
         post_once(tx, post_in(task, f"cut-off:{task.id}", _CUT_OFF))
     command = next(mail.signal.text for mail in mail_in(tx, task) if mail.kind is MailKind.ASSIGNMENT)

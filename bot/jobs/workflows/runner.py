@@ -37,14 +37,14 @@ class WorkflowRun(TaskType[State]):
             journal.start_clock()
             return play(journal, find_site(context.workspace.root, journal.task, state.pack))
 
-        is_over = await asyncio.to_thread(play_on)
-        if not await context.db.write(_save, context, journal, is_over=is_over):
+        state.is_over = state.is_over or await asyncio.to_thread(play_on)
+        if not await context.db.write(_save, context, journal):
             return Waiting()  # It was stopped meanwhile, which the core acts on.
         if isinstance(context.connector, ShowsLive):
             for old, new in zip(before, lines(state), strict=True):
                 if new != old:
                     context.connector.tool_called(context.secrets.redact(new))
-        return Finished(report(state), failed=verdict(state) != "passed") if is_over else Waiting()
+        return Finished(report(state), failed=verdict(state) != "passed") if state.is_over else Waiting()
 
     def on_finish(self, tx: Tx, task: Task) -> None:
         """Put the verdict on the checklist, or else how the task ended."""
@@ -77,7 +77,7 @@ def open_journal(tx: Tx, context: TurnContext, state: State) -> RunJournal:
 
 def carry_out(tx: Tx, context: TurnContext, plan: Plan) -> None:
     """Start the planned children and put the planned question, in the name of whoever started the run."""
-    (task, turn), tasks, request = context.attempt.hold(tx), context.tasks, context.attempt.asked[0]
+    (task, turn), tasks, request = context.attempt.lock_rows(tx), context.tasks, context.attempt.asked[0]
     for new, orders in plan.children:
         tasks.tree.spawn(tx, task, new, replace(request, text=orders))
     for child, orders in plan.corrections:
@@ -88,18 +88,21 @@ def carry_out(tx: Tx, context: TurnContext, plan: Plan) -> None:
         tasks.questions.ask(tx, task, turn, question, participant(context.speaker))
 
 
-def _save(tx: Tx, context: TurnContext, journal: RunJournal, *, is_over: bool) -> bool:
+def _save(tx: Tx, context: TurnContext, journal: RunJournal) -> bool:
     """Carry out the plan and save the state. Returns False, with neither done, if the run was stopped."""
-    task, turn = context.attempt.hold(tx)
+    task, turn = context.attempt.lock_rows(tx)
     if turn.stop:
         return False
-    carry_out(tx, context, journal.plan)
     context.attempt.save_state(tx, journal.state)
     if isinstance(context.connector, Edits):
         post_once(tx, post_in(task, _checklist_key(task), checklist(journal.state)))
-    if is_over:
+    if journal.state.is_over:
+        # From here on nothing of the run may start, or wake it to report a second time.
         withdraw(tx, task)
+        context.tasks.lifecycle.stop_children(tx, task)
+        context.attempt.take_all_mail(tx)
     else:
+        carry_out(tx, context, journal.plan)
         _update_checklist(tx, task, checklist(journal.state))
     return True
 

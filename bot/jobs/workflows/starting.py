@@ -51,7 +51,7 @@ class RunWorkflow(Tool):
 
     async def run(self, context: TurnContext) -> str:
         def start(tx: Tx) -> Task:
-            parent, key = context.attempt.hold(tx)[0], self.key(context)
+            parent, key = context.attempt.lock_rows(tx)[0], self.key(context)
             if child := find_by_key(tx, key):
                 return child
             check_bounds(tx, parent)

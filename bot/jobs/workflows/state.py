@@ -79,3 +79,4 @@ class State(BaseModel):
     children: dict[str, Child] = {}  # By their place in the run, such as `build/2/review-1`.
     questions: dict[str, Escalation] = {}
     record: dict[str, str] = {}  # What became of each finding and each escalation.
+    is_over: bool = False  # All that remains is to report.

@@ -32,7 +32,7 @@ class Attach(Tool):
         key = f"attach:{self.key(context)}:{digest(content)}"
 
         def post(tx: Tx) -> None:
-            task, turn = context.attempt.hold(tx)
+            task, turn = context.attempt.lock_rows(tx)
             post_once(
                 tx, post_in(task, key, file_name=name, file_content=content, recipient=recipient_of(turn))
             )

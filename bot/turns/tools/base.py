@@ -45,7 +45,7 @@ class Tool(BaseModel):
 
         async def run(arguments: Mapping[str, Any]) -> str:
             redacted = context.secrets.redact(json.dumps({**arguments, **fixed}, ensure_ascii=False))
-            await context.db.write(context.attempt.hold)
+            await context.db.write(context.attempt.lock_rows)
             try:
                 call = cls.model_validate(json.loads(redacted))
             except ValidationError as error:

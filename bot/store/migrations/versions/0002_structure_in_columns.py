@@ -46,6 +46,11 @@ def upgrade() -> None:
     )
     # A workflow's question had an alarm with the approval's id.
     op.execute("UPDATE approval SET due = (SELECT due FROM alarm WHERE alarm.id = approval.id)")
+    op.execute(  # One that has rung has left mail, which the run has yet to act on.
+        "UPDATE approval SET due = created WHERE decision = 'open' AND due IS NULL AND task IN ("
+        "SELECT task.id FROM task JOIN mail ON mail.task = task.id LEFT JOIN turn ON turn.id = mail.turn "
+        "WHERE task.kind = 'workflow' AND mail.kind = 'reminder' AND coalesce(turn.phase, '') != 'ended')"
+    )
     op.execute("DELETE FROM alarm WHERE task IN (SELECT id FROM task WHERE kind = 'workflow')")
     op.execute("UPDATE task SET held_for = NULL WHERE status != 'queued' AND held_for IS NOT NULL")
     for table, column in (
