@@ -196,6 +196,8 @@ class Core(RuleBasedStateMachine):
         self.nudges.remove(task)
         with self.write() as tx:
             attempt = core.lifecycle.begin(tx, task)
+            if account := queries.get_task(tx, task).held_for:  # Only live workers' turns count.
+                assert sum(each.turn.account == account for _, each in self.attempts) >= SHARE
         if attempt:
             theirs = [each for _, each in self.attempts if each.turn.account == attempt.turn.account]
             assert attempt.turn.attempt > 1 or len(theirs) < SHARE
