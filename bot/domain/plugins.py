@@ -9,12 +9,14 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from importlib import import_module
-from typing import Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
-from bot.domain.connector import Connector
 from bot.domain.contexts import CommandContext
 from bot.domain.errors import StationError
 from bot.domain.signals import MessageId
+
+if TYPE_CHECKING:
+    from bot.domain.connector import Connector
 
 T = TypeVar("T")
 
@@ -87,7 +89,7 @@ class PlatformSpec:
 
     name: str
     """Its key in the manifest, in a channel and in people.yaml, and its connector's `platform`."""
-    connect: Callable[[PlatformContext], Connector] | str
+    connect: Callable[[PlatformContext], "Connector"] | str
     _: KW_ONLY
     title: str = ""  # The name in a sentence, where that is more than `name` with a capital.
     settings: type | None = None  # A subclass of `PlatformSettings`, for a section with more than `roles`.
@@ -117,7 +119,7 @@ class PlatformSpec:
     def label(self) -> str:
         return self.title or self.name.capitalize()
 
-    def connector(self, context: PlatformContext) -> Connector:
+    def connector(self, context: PlatformContext) -> "Connector":
         """Make the platform's connector, which is not yet open."""
         connect: Callable[[PlatformContext], Connector] = resolve(self.connect)
         connector = connect(context)

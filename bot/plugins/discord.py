@@ -1,12 +1,16 @@
 """Declares Discord as a platform."""
 
-from bot.domain.connector import Connector
+from typing import TYPE_CHECKING
+
 from bot.domain.plugins import Finding, Form, Permalink, PlatformContext, PlatformSpec, Plugin
 from bot.plugins.examinations import examine_installation
 from bot.workspace.manifest import Discord
 
+if TYPE_CHECKING:
+    from bot.domain.connector import Connector
 
-def _connect(context: PlatformContext) -> Connector:
+
+def _connect(context: PlatformContext) -> "Connector":
     from bot.connectors.discord import DiscordConnector
 
     return DiscordConnector(context.settings, context.environ, context.commands)

@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from bot.domain.connector import Connector
 from bot.domain.plugins import Finding, PlatformContext
 from bot.policy.places import ANY, DM
 
 if TYPE_CHECKING:
     from bot.connectors.installation import Installer, Room
+    from bot.domain.connector import Connector
 
 WEBHOOK_ADVICE = "Look at the webhook's recent deliveries there, and run `openstation doctor`."
 
 
-async def examine_tracker(connector: Connector) -> list[Finding]:
+async def examine_tracker(connector: "Connector") -> list[Finding]:
     """Sign in, which for a tracker also fails without a webhook secret."""
     try:
         return [Finding("ok", "", f"Signs in as {await connector.open()}, and has a webhook secret.")]

@@ -1,16 +1,19 @@
 """Declares GitHub as a platform."""
 
 import re
+from typing import TYPE_CHECKING
 
-from bot.domain.connector import Connector
 from bot.domain.plugins import Finding, Form, Permalink, PlatformContext, PlatformSpec, Plugin
 from bot.plugins.examinations import WEBHOOK_ADVICE, examine_tracker
 from bot.workspace.manifest import GitHub
 
+if TYPE_CHECKING:
+    from bot.domain.connector import Connector
+
 _LINK = r"//[^/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/([0-9]+)(?:[/?][^#]*)?(?:#(.*))?$"
 
 
-def _connect(context: PlatformContext) -> Connector:
+def _connect(context: PlatformContext) -> "Connector":
     from bot.connectors.github import GitHubConnector
 
     return GitHubConnector(context.settings, context.environ, list(context.places))

@@ -1,16 +1,19 @@
 """Declares Linear as a platform."""
 
 import re
+from typing import TYPE_CHECKING
 
-from bot.domain.connector import Connector
 from bot.domain.plugins import Finding, Form, Permalink, PlatformContext, PlatformSpec, Plugin
 from bot.plugins.examinations import WEBHOOK_ADVICE, examine_tracker
 from bot.workspace.manifest import Linear
 
+if TYPE_CHECKING:
+    from bot.domain.connector import Connector
+
 _LINK = r"//[^/]+(?:/[^/]+)?/issue/(\w+-[0-9]+)(?:[/?][^#]*)?(?:#(?:comment-(\w{8}))?.*)?$"
 
 
-def _connect(context: PlatformContext) -> Connector:
+def _connect(context: PlatformContext) -> "Connector":
     from bot.connectors.linear import LinearConnector
 
     return LinearConnector(context.settings, context.environ)

@@ -1,12 +1,16 @@
 """Declares Slack as a platform."""
 
-from bot.domain.connector import Connector
+from typing import TYPE_CHECKING
+
 from bot.domain.plugins import Finding, Form, Permalink, PlatformContext, PlatformSpec, Plugin
 from bot.plugins.examinations import examine_installation
 from bot.workspace.manifest import Slack
 
+if TYPE_CHECKING:
+    from bot.domain.connector import Connector
 
-def _connect(context: PlatformContext) -> Connector:
+
+def _connect(context: PlatformContext) -> "Connector":
     from bot.connectors.slack import SlackConnector
 
     return SlackConnector(context.settings, context.environ)

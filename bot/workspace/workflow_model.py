@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from bot.workspace.manifest import Strict
 from bot.workspace.scalars import Count, Dollars, Flag, Names, Section, Text, as_json
@@ -23,7 +23,11 @@ Template = Annotated[Text, Field(max_length=20_000)]
 Schema = Annotated[dict[str, Any], BeforeValidator(as_json)]
 
 
-class Review(Strict):
+class _Part(Strict):
+    model_config = ConfigDict(defer_build=True)  # Most commands read no workflow, and need not wait for this.
+
+
+class Review(_Part):
     agent: Text
     second_opinion: Text | None = None
     fixer: Text | None = None  # Left out, the author.
@@ -32,12 +36,12 @@ class Review(Strict):
     wait_minutes: Annotated[Dollars, Field(le=24 * 60)] = 5  # A card lasts a day.
 
 
-class Waves(Strict):
+class Waves(_Part):
     coordinator: Text | None = None
     agents: Names = ()  # To whom the coordinator may reassign a task.
 
 
-class Step(Strict):
+class Step(_Part):
     """One step of a workflow: an agent's task or a command."""
 
     id: Id
@@ -76,7 +80,7 @@ class Slot(Step):
     replace: Text | None = None
 
 
-class WorkflowFile(Strict):
+class WorkflowFile(_Part):
     """A workflow as written. Its lists are keyed by position, so a bad item leaves others their lines."""
 
     description: Text | None = None
@@ -86,7 +90,7 @@ class WorkflowFile(Strict):
     slots: Section[Slot] = Field(default_factory=dict)
 
 
-class Workflow(Strict):
+class Workflow(_Part):
     """A workflow that is ready to run, with all that it extends filled in."""
 
     name: str
