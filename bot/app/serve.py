@@ -36,7 +36,7 @@ def connectors_for(setup: Setup) -> list[Connector]:
 
 
 async def serve(live: Running) -> None:
-    """Runs until cancelled. Raises `StationError` once no connector is left that could work."""
+    """Serve until cancelled. Raises `StationError` once no connector is left that could work."""
     connectors = live.connectors
     failures: list[StationError] = []
     signed_in = asyncio.Barrier(len(connectors) or 1)

@@ -56,7 +56,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
-    console = Console()
+    console = Console(emoji=False, highlight=False)  # Both are slow to set up, and cells have neither.
     if not console.is_terminal:
         console.width = 10_000  # A pipe wants one line for each row.
     console.print(table)

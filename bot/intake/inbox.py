@@ -168,10 +168,8 @@ class BotInbox:
         if self._is_repeat(tx, signal):
             return
         workspace = self.resolver.workspace
-        speaker, location = (
-            speaker_of(workspace, signal.place, signal.author),
-            locate(workspace, signal.place),
-        )
+        speaker = speaker_of(workspace, signal.place, signal.author)
+        location = locate(workspace, signal.place)
         arrival = Arrival(self.bot, signal, speaker, location, task=None, command=None)
         if location and not refusal_reason(workspace, location, speaker):
             refusals.tell(tx, arrival, Disposition.SET_ASIDE)

@@ -43,6 +43,7 @@ class Presence:
         self._db = db
         self._bots: dict[str, str] = {}
         self._peers: dict[str, dict[str, str]] = {}  # The others' bots, as of the last beat.
+        self._is_first_beat = True
         self._state = state
         self._locks = state / _LOCKS
         self._locks.mkdir(parents=True, exist_ok=True)
@@ -90,8 +91,9 @@ class Presence:
                     peers[worker.id] = worker.bots
             return began, peers
 
-        await strike_off_exited(self._db, self._state, sparing=self.id)
-        before = self._peers
+        if self._peers or self._is_first_beat:  # A worker that is alone is spared the look.
+            await strike_off_exited(self._db, self._state, sparing=self.id)
+        before, self._is_first_beat = self._peers, False
         self._last_beat, self._peers = await self._db.write(beat)
         return {bot for gone in before.keys() - self._peers.keys() for bot in before[gone]}
 

@@ -166,7 +166,9 @@ async def test_a_turn_resumes_when_only_claude_code_is_killed(station, claude):
 
     assert "Filed as" in claude.requests[-1].transcript and "was interrupted" in claude.requests[-1].last
     assert (thread.replies, list(station.notes_in("eng"))) == (["Filed."], ["launch.md"])
-    assert [(turn.attempt, turn.crashes) for turn in station.rows(Turn)] == [(2, 1)]
+    await station.maya.says("thanks", thread)
+    killed, one_call = sorted(station.rows(Turn), key=lambda turn: turn.started)
+    assert (killed.attempt, killed.crashes, killed.cost) == (2, 1, pytest.approx(2 * one_call.cost))
 
 
 async def test_a_turn_whose_claude_code_is_always_killed_is_set_aside(station, claude):
