@@ -12,6 +12,7 @@ from bot.domain.clock import now
 from bot.engine.scripted import Fail, Hold, Use
 from bot.jobs import watches
 from bot.store.tables import Alarm, Event, Spend
+from tests.durability.support import change
 from tests.station.daemons import activations, alarm_of, comes_due, reminds, wire
 from tests.station.harness import Thread, on_both
 from tests.support import until
@@ -162,13 +163,14 @@ async def test_a_watch_makes_no_call_once_the_budget_is_spent(station, claude):
 
 
 async def test_a_reminder_survives_a_restart_and_wakes_the_thread_once(station, claude):
-    in_a_moment = reminds(text="Water the plants", minutes=0.03)
-    claude.will(in_a_moment, in_a_moment, "I will.", "Time to water the plants.")
+    in_an_hour = reminds(text="Water the plants", minutes=60)
+    claude.will(in_an_hour, in_an_hour, "I will.", "Time to water the plants.")
     await station.start()
-    thread = await station.maya.begins("@notes remind me")
-    await until(lambda: thread.replies)
+    thread = await station.maya.says("@notes remind me")
 
-    await station.restart()
+    await station.stop()
+    change(station, Alarm, due=now())
+    await station.start()
     await until(lambda: len(thread.replies) == 2)
     await station.settled()
 
