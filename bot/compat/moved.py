@@ -158,7 +158,10 @@ MOVED: dict[str, dict[str, str]] = {
         "IDS": "bot.compat.platforms",
         "GROUPS": "bot.compat.platforms",
     },
-    "bot.workspace.workflows.model": {"*": "bot.workspace.workflow_model"},
+    "bot.workspace.workflows.model": {
+        "*": "bot.workspace.workflow_model",
+        **_in("bot.compat.workflow_model", "Review", "Slot", "Step", "Waves", "Workflow", "WorkflowFile"),
+    },
     "bot.workspace.workflows.schemas": {"Misfit": "bot.workspace.workflows.schemas:SchemaMismatch"},
 }
 

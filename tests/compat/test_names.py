@@ -1,6 +1,7 @@
 """Every public name of a release can still be imported from where it was."""
 
 import importlib
+import inspect
 from functools import reduce
 from pathlib import Path
 
@@ -31,3 +32,9 @@ def test_no_released_name_is_gone(release):
 def test_a_name_that_never_was_is_still_an_error():
     with pytest.raises(ImportError):
         from bot.policy.model import Briefing  # noqa: F401
+
+
+def test_a_model_whose_build_is_deferred_shows_its_fields_under_its_released_name():
+    from bot.workspace.workflows.model import Slot
+
+    assert {"id", "before"} <= inspect.signature(Slot).parameters.keys()
