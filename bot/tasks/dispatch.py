@@ -17,6 +17,7 @@ from bot.store.tables import AT_REST, Mail, MailKind, Phase, Status, Task, Turn,
 from bot.tasks.transitions import Move, move
 
 HELD = "held"  # Announced when a task is held because of another process's turns. That one may have died.
+CLOCK_SKEW_SECONDS = 5  # How early a delayed nudge may come, by another machine's clock.
 
 _ANSWERS = (MailKind.DECISION, MailKind.RESULT)
 

@@ -19,7 +19,7 @@ from bot.store.workers import live_worker_ids
 from bot.tasks import queries
 from bot.tasks.attempt import MOST_MAIL, TurnAttempt
 from bot.tasks.contributors import is_same
-from bot.tasks.dispatch import Dispatcher
+from bot.tasks.dispatch import CLOCK_SKEW_SECONDS, Dispatcher
 from bot.tasks.mail import asking, give_to_turn, mark_unread
 from bot.tasks.questions import Questions, withdraw
 from bot.tasks.replies import post_reply
@@ -32,8 +32,6 @@ log = logging.getLogger(__name__)
 
 STOPS = "stops"  # Announced when a turn is asked to stop.
 MOST_CRASHES = 3
-
-_CLOCK_SKEW_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Lifecycle:
             self._set_aside(tx, task, turn)
         elif turn.resume_at and (early := (turn.resume_at - now()).total_seconds()) > 0:
             move(task, Move.WAIT)
-            if early < _CLOCK_SKEW_SECONDS:  # This may be the nudge that was meant for it, by another clock.
+            if early < CLOCK_SKEW_SECONDS:  # This may be the nudge that was meant for it, by another clock.
                 self.dispatcher.nudges.nudge(tx, task, delay=early)
         else:
             move_turn(turn, Phase.RUNNING)

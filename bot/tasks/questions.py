@@ -18,14 +18,12 @@ from bot.outbox.posting import deliver_again, find_post, post_in, post_once
 from bot.store.database import Tx
 from bot.store.tables import Approval, Decision, Event, MailKind, Phase, Task, Turn, new_id
 from bot.tasks import contributors
-from bot.tasks.dispatch import Dispatcher
+from bot.tasks.dispatch import CLOCK_SKEW_SECONDS, Dispatcher
 from bot.tasks.mail import asking, new_mail
 from bot.tasks.queries import ancestry, lock, mail_of
 from bot.tasks.transitions import move_approval
 
 LIFETIME = timedelta(hours=24)
-
-_CLOCK_SKEW = timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
@@ -127,11 +125,11 @@ class Questions:
         if is_overdue(approval):
             close_unanswered(tx, task, approval, Decision.EXPIRED)
         elif approval.decision is Decision.OPEN and approval.due:
-            left = approval.due - now()
-            if left <= timedelta(0):
+            left = (approval.due - now()).total_seconds()
+            if left <= 0:
                 close_unanswered(tx, task, approval, Decision.WITHDRAWN)
-            elif left < _CLOCK_SKEW:  # This may be the nudge that was meant for it, by another clock.
-                self.dispatcher.nudges.nudge(tx, task, delay=left.total_seconds())
+            elif left < CLOCK_SKEW_SECONDS:  # This may be the nudge that was meant for it, by another clock.
+                self.dispatcher.nudges.nudge(tx, task, delay=left)
 
 
 def adopt_earlier(
