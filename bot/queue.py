@@ -247,6 +247,8 @@ class Queue:
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
                 "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
+                # It polls several times a second, and a file cannot have hung up meanwhile.
+                "db_engine_kwargs": {"pool_pre_ping": not self._db.is_sqlite, "pool_use_lifo": True},
                 "log_level": "WARNING",
                 "notification_listener_polling_interval_sec": 0.2,
             }

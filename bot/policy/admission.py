@@ -155,13 +155,9 @@ def known_roles(workspace: Workspace) -> set[str]:
     }
 
 
-def people_on(workspace: Workspace, platform: Platform) -> dict[str, str]:
+def people_on(workspace: Workspace, platform: Platform) -> Mapping[str, str]:
     """Return people's names, by their id on a platform."""
-    return {
-        canonical_id(workspace, platform, id): name
-        for name, person in workspace.people.items()
-        if (id := person.id_on(platform))
-    }
+    return workspace.people_by_id.get(platform, {})
 
 
 def speaker_ids(workspace: Workspace, person: str) -> set[str]:

@@ -3,7 +3,9 @@
 Nothing is allowed by this: Claude Code still judges each call. In doubt, a tool counts as usable.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from bot.domain.choices import ASK_TOOL
 from bot.policy.authority import is_honoured, spans
@@ -25,9 +27,7 @@ def could_allow(config: TurnConfig, tools: str) -> bool:
     """Return whether the settings could let some call run, of a tool or of those that a pattern matches."""
     if tools == ASK_TOOL:  # Its question needs no approver.
         return can_ask(config.authority) and not any(spans(rule, tools) for rule in config.authority.deny)
-    if any(spans(rule, tools) for rule in _closed(config)):
-        return False
-    return _meets(_open(config), tools)
+    return _leaves_room(tuple(_closed(config)), tuple(_open(config)), tools)
 
 
 def is_usable_station_tool(config: TurnConfig, name: str) -> bool:
@@ -41,6 +41,11 @@ def only_usable(config: TurnConfig) -> TurnConfig:
     of_servers = offered(offered(config.tools, [_MCP]), _open(config)) or ()
     closed = offered(_closed(config), [_MCP]) or ()
     return replace(config, tools=(*built_in, *of_servers), withheld=(*config.withheld, *closed))
+
+
+@lru_cache(maxsize=4096)
+def _leaves_room(closed: tuple[str, ...], open: tuple[str, ...], tools: str) -> bool:
+    return not any(spans(rule, tools) for rule in closed) and _meets(open, tools)
 
 
 def _closed(config: TurnConfig) -> list[str]:
@@ -71,6 +76,6 @@ def _answered(config: TurnConfig) -> list[str]:
     return ["*"] if config.has_approver else watched_by(config.authority.hooks, _ANSWERER)
 
 
-def _meets(patterns: list[str], other: str) -> bool:
+def _meets(patterns: Iterable[str], other: str) -> bool:
     """Return whether some tool matches both one of the patterns and the other."""
     return offered(patterns, [other]) != ()

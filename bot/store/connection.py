@@ -50,14 +50,16 @@ def database_url(root: Path, environ: Mapping[str, str]) -> URL:
 
 def connect(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
-        arguments = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+        arguments: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
         engine = create_engine(
             url, pool_size=8, pool_pre_ping=True, hide_parameters=True, connect_args=arguments
         )
         event.listen(engine, "do_connect", _open_postgres)
         return engine
     _create_privately(Path(str(url.database)))
-    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None})
+    arguments = {"timeout": 30, "isolation_level": None}
+    # A connection drops its cache of pages whenever another has written, so the latest is used again.
+    engine = create_engine(url, pool_use_lifo=True, hide_parameters=True, connect_args=arguments)
     event.listen(engine, "connect", _prepare_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from pydantic import BaseModel
+from sqlalchemy import bindparam, update
 from sqlmodel import col, select
 
 from bot.domain.clock import now
@@ -15,12 +16,18 @@ from bot.store.tables import FINISHED, Mail, MailKind, Phase, Post, Task, Turn
 from bot.tasks import contributors
 from bot.tasks.contributors import is_same
 from bot.tasks.mail import asking, give_to_turn, new_mail
-from bot.tasks.queries import get_task, lock, mail_in, mail_of, waiting_mail
+from bot.tasks.queries import get_task, get_turn, lock, mail_in, mail_of, waiting_mail
 from bot.tasks.traits import store_state
 from bot.tasks.tree import summary
 
 MOST_MAIL = 20  # For one turn; the rest has the next.
 _LONGEST_CAUSE = 1000
+_ADD_COST = (
+    update(Turn)
+    .where(col(Turn.id) == bindparam("turn"))
+    .values(cost=col(Turn.cost) + bindparam("dollars"))
+    .returning(col(Turn.cost))
+)
 
 
 class Superseded(Exception):
@@ -39,6 +46,7 @@ class TurnAttempt:
     mail: list[Mail]
     sleeps: bool = False  # It has asked to wait for a child, so it ends at its next tool boundary.
     is_narrowed: bool = False  # It has read what narrows it, so another attempt takes over at that boundary.
+    has_called: bool = False  # Its agent has tried a tool.
     lacks_history: bool = False  # Its thread has unread messages that were too many, or out of reach.
 
     @property
@@ -58,7 +66,7 @@ class TurnAttempt:
     def lock_rows(self, tx: Tx) -> tuple[Task, Turn]:
         """Return the rows as they are now, locked."""
         if (key := (Turn, self.turn.id)) not in tx.info:  # Once they are locked, nobody else changes them.
-            tx.info[key] = lock(tx, self.task.id), tx.get_one(Turn, self.turn.id)
+            tx.info[key] = lock(tx, self.task.id), get_turn(tx, self.turn.id)
         task, turn = tx.info[key]
         if turn.attempt != self.turn.attempt or turn.phase is not Phase.RUNNING:
             raise Superseded
@@ -102,10 +110,8 @@ class TurnAttempt:
 
     def add_cost(self, tx: Tx, dollars: float) -> bool:
         """Add to the turn's cost, even if this attempt was taken over. Returns whether it is the first."""
-        lock(tx, self.task.id)
-        turn = tx.get_one(Turn, self.turn.id)
-        is_first, turn.cost = not turn.cost, turn.cost + dollars
-        return is_first
+        cost = tx.connection().execute(_ADD_COST, {"turn": self.turn.id, "dollars": dollars}).scalar_one()
+        return bool(cost == dollars)
 
     def refresh(self, tx: Tx, place: Place, author: Author) -> None:
         """Take the platform's word on what the place is now, and which groups the speaker is in."""

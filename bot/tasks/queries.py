@@ -46,6 +46,7 @@ _WORKING_CHILDREN = (
     .where(Task.parent == bindparam("parent"), col(Task.status).not_in(FINISHED), col(Task.reports))
     .order_by(col(Task.created))
 )
+_TURN = select(Turn).where(Turn.id == bindparam("id"))
 _UNFINISHED_TURN = select(Turn).where(Turn.task == bindparam("task"), Turn.phase != Phase.ENDED)
 _MAIL = select(Mail).where(Mail.task == bindparam("task")).order_by(col(Mail.at), col(Mail.id))
 _WAITING_MAIL = _MAIL.where(col(Mail.turn).is_(None))
@@ -175,6 +176,10 @@ def last_in_series(tx: Tx, daemon: str, series: str, folder: str) -> Task | None
 
 def unfinished_turn(tx: Tx, task: Task) -> Turn | None:
     return tx.exec(_UNFINISHED_TURN, params={"task": task.id}).first()
+
+
+def get_turn(tx: Tx, id: str) -> Turn:
+    return tx.exec(_TURN, params={"id": id}).one()
 
 
 def turns_of(tx: Tx, task: str) -> Sequence[Turn]:

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import bindparam, insert
 from sqlmodel import col, func, select
 
 from bot.store.database import Database, Tx
 from bot.store.tables import Task, TranscriptEntry
+
+_OWNER = select(Task.worker).where(Task.session == bindparam("session")).with_for_update(read=True)
+_APPEND = insert(TranscriptEntry)
+_LENGTH = select(func.count()).select_from(TranscriptEntry).filter_by(session=bindparam("session"), branch="")
 
 
 class TakenOver(Exception):
@@ -23,11 +27,10 @@ class StoredTranscripts:
 
     async def append(self, session: str, branch: str, entries: Sequence[dict[str, Any]]) -> None:
         def append(tx: Tx) -> None:
-            owner = select(Task.worker).where(Task.session == session).with_for_update(read=True)
-            if tx.exec(owner).first() not in (None, self._worker):
+            if tx.connection().scalar(_OWNER, {"session": session}) not in (None, self._worker):
                 raise TakenOver("Another worker has taken this conversation over.")
             rows = [{"session": session, "branch": branch, "entry": entry} for entry in entries]
-            tx.connection().execute(insert(TranscriptEntry), rows)
+            tx.connection().execute(_APPEND, rows)
 
         if entries:
             await self._db.write(append)
@@ -46,5 +49,4 @@ class StoredTranscripts:
         return await self._db.read(lambda tx: [branch for branch in tx.exec(query) if branch])
 
     async def length(self, session: str) -> int:
-        query = select(func.count()).select_from(TranscriptEntry).filter_by(session=session, branch="")
-        return await self._db.read(lambda tx: tx.exec(query).one())
+        return await self._db.read(lambda tx: tx.exec(_LENGTH, params={"session": session}).one())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from sqlalchemy import bindparam
 from sqlmodel import func, select
 
 from bot.domain.clock import now
@@ -20,6 +21,12 @@ from bot.workspace.manifest import Caps
 log = logging.getLogger(__name__)
 
 WARN_AT = 0.8
+
+_SPEND = (
+    select(Spend)
+    .filter_by(**{name: bindparam(name) for name in ("day", "agent", "space", "account")})
+    .with_for_update()
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ def payer_of(access: Access) -> dict[str, str]:
 
 def add_spend(tx: Tx, access: Access, cost: float, *, turns: int, tokens: Tokens = NO_TOKENS) -> None:
     key: dict[str, Any] = {"day": now().date(), **payer_of(access)}
-    spend = tx.get(Spend, key, with_for_update=True) or Spend(**key)
+    spend = tx.exec(_SPEND, params=key).first() or Spend(**key)
     spend.add(turns, cost, tokens)
     tx.add(spend)
 

@@ -67,6 +67,7 @@ class EngineHost:
         self.progress.wrote(text)
 
     def calling(self, call: Call) -> None:
+        self.context.attempt.has_called = True
         self._supervisor.count_call()
         self.progress.calling(call)
 

@@ -110,8 +110,10 @@ class _Review:
         self._calls: list[_Call] = []
 
     async def findings(self) -> Findings:
-        self._calls = await self._context.db.read(_calls_in, self._context.attempt.turn)
-        if self._context.attempt.turn.attempt > 1:
+        attempt = self._context.attempt
+        if attempt.has_called or attempt.turn.attempt > 1:
+            self._calls = await self._context.db.read(_calls_in, attempt.turn)
+        if attempt.turn.attempt > 1:
             await self._search_again()
         used = await self._used()
         is_answer = bool(self._finished and not self._finished.failed)  # An excuse lists any note at all.

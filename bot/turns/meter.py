@@ -13,6 +13,7 @@ from enum import Enum, auto
 from time import monotonic
 from typing import TypeVar
 
+from sqlalchemy import bindparam
 from sqlmodel import col, delete, func, select
 
 from bot.domain.clock import now
@@ -39,6 +40,7 @@ REMEMBERED = timedelta(days=7)
 LOOK_SECONDS = 0.25  # How soon a reservation that another process has freed is seen.
 
 _FREED = "reservation freed"
+_DEAREST = select(DearestCall).filter_by(agent=bindparam("agent"), space=bindparam("space"))
 _LOCK = 0x05_7A_71_0F  # Any number that nothing else locks in PostgreSQL.
 
 
@@ -155,7 +157,7 @@ class SpendMeter:
             post_notice(tx, post_in(task, key, long_waits.BUSY, recipient=person))
 
     def _dearest(self, tx: Tx) -> DearestCall | None:
-        return tx.get(DearestCall, (self._payer["agent"], self._payer["space"]))
+        return tx.exec(_DEAREST, params=self._payer).first()
 
     # Charging.
 

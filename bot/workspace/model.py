@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -137,3 +138,13 @@ class Workspace:
     commands: Mapping[str, Instruction] = field(default_factory=dict)
     sought: tuple[str, ...] = ()  # Where those were looked for, for a reload to watch.
     packs: Mapping[str, Pack] = field(default_factory=lambda: dict(PACKS))  # The shipped ones and its own.
+
+    @cached_property
+    def people_by_id(self) -> Mapping[str, Mapping[str, str]]:
+        """For each platform, people's names by the canonical spelling of their id there."""
+        return {
+            platform: {
+                spec.canonical(id): name for name, each in self.people.items() if (id := each.id_on(platform))
+            }
+            for platform, spec in self.extensions.platforms.items()
+        }

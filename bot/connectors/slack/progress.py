@@ -17,7 +17,7 @@ from bot.domain.signals import MessageId
 log = logging.getLogger(__name__)
 
 REACTION = "eyes"
-GIVE_WAY_SECONDS = 0.025  # Too short to notice, and enough for the prompt to go first.
+GIVE_WAY_SECONDS = 0.1  # Too short to notice, and enough for the prompt to go first.
 LINGER_SECONDS = 0.15  # The answer is stored and posted meanwhile.
 
 
