@@ -12,6 +12,7 @@ from bot.app.station import Station
 from bot.domain.signals import Author, BotId, MessageId, Place, Platform, ThreadId
 from bot.engine import pool
 from bot.engine.contract import Request
+from bot.notes.question import Question
 from bot.policy.places import is_chat
 from bot.policy.selection import route
 from bot.tasks.guessing import imagined_attempt, latest_speaker
@@ -20,6 +21,8 @@ from bot.turns.access import AccessDenied
 from bot.turns.offer import Offer
 
 log = logging.getLogger(__name__)
+
+_SAMPLE = "When is the launch?"
 
 
 async def start_first_spare(station: Station, bot: BotId, platform: Platform) -> None:
@@ -60,4 +63,6 @@ async def _request_of(station: Station, bot: BotId, place: Place, author: Author
     except AccessDenied:
         return None
     context = station.turn_context(imagined_attempt(task, author, access.speaker.account), access)
+    await context.notes.opening_hits(_SAMPLE)  # Patterns are compiled, and the index is opened, at first use.
+    await asyncio.to_thread(Question.parse, _SAMPLE)
     return (await Offer.of(context, station.tools)).request("")

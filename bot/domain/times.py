@@ -21,6 +21,7 @@ _UNITS = {
     **dict.fromkeys(("y", "year"), 365 * _DAY),
 }
 _SPAN = re.compile(rf"(?:last |past |-)?([0-9]+) ?({'|'.join(_UNITS)})s?(?: ago)?")
+_WALL_CLOCK = re.compile(r"(?:\w{3} )?(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d) (?P<zone>[\w/+-]{1,64})")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 _MONTHS = ("%Y-%m", "%Y/%m", "%B %Y", "%b %Y")
@@ -57,7 +58,8 @@ def parse_period(text: str, name: str = "", zone: tzinfo = UTC) -> Period:
     """
     words = " ".join(text[:100].lower().replace(",", " ").split())
     with suppress(ValueError, OverflowError):
-        start, end = _ago(words) or _named(words, zone) or _written(words, zone) or _exact(words, zone)
+        period = _on_wall_clock(text) or _ago(words) or _named(words, zone) or _written(words, zone)
+        start, end = period or _exact(words, zone)
         return Period(start.astimezone(UTC), end.astimezone(UTC))
     raise StationError(
         f"{name and f'{name}: '}{one_line(text, 60)!r} is not a time. "
@@ -85,6 +87,13 @@ def parse_stretch(
     if start and end and start > end:
         raise StationError("`since` is later than `until`, so nothing can match. Swap them.")
     return start, end
+
+
+def _on_wall_clock(text: str) -> Period | None:
+    """Parse what `wall_clock` writes, since a model copies the times that it is shown."""
+    if not ((shown := _WALL_CLOCK.fullmatch(text.strip())) and is_zone(shown["zone"])):
+        return None
+    return _instant(datetime.fromisoformat(shown["time"]).replace(tzinfo=ZoneInfo(shown["zone"])))
 
 
 def _ago(words: str) -> Period | None:

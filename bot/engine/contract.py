@@ -209,6 +209,7 @@ class Ending(StrEnum):
     PARKED = "parked"
     OVER_BUDGET = "over budget"
     TOO_MANY_CALLS = "too many calls"
+    OUT_OF_TURNS = "out of turns"  # The model was still calling tools at the charter's `maxTurns`.
     NO_MODEL = "no model"  # No key, or one that the provider rejects.
     OUT_OF_CREDIT = "out of credit"
     SPEND_LIMIT = "spend limit"  # The provider's, not a budget of the station's.

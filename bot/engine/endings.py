@@ -64,6 +64,8 @@ def ending_of(result: Frame, kind: str | None, *, is_resumed: bool) -> tuple[End
 def _ending_of_error(result: Frame, kind: str | None, cause: str) -> Ending:
     status, error = result.get("api_error_status") or 0, result.get("api_error") or ""
     words = f"{cause} {result.get('api_error_code')} {result.get('api_error_type')}"
+    if result.get("subtype") == "error_max_turns":
+        return Ending.OUT_OF_TURNS
     if result.get("stop_reason") == "refusal":
         return Ending.DECLINED
     if status and _NO_CREDIT.search(words):  # Also under a 500, in which a gateway has wrapped it.

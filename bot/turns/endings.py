@@ -28,6 +28,7 @@ MOST_STALLS = 2  # Each holds a slot for minutes, and may be charged.
 WITHOUT_MODEL = (*NO_SERVICE, Ending.OVER_BUDGET)
 
 _CUT_SHORT = "My answer is cut short, since it is longer than the model may write at once. Ask me to go on."
+_OUT_OF_TURNS = "I ran out of steps before I could answer. What I did so far stands. Ask me to go on."
 
 
 def result_of(context: TurnContext, outcome: Outcome, caps: CapsInForce, *, timed_out: bool) -> TurnResult:
@@ -68,6 +69,8 @@ def result_of(context: TurnContext, outcome: Outcome, caps: CapsInForce, *, time
             # A child's reply goes to its parent.
             notice = Notice(f"too-many-calls:{occasion_of(context.attempt)}", text) if task.parent else None
             return Finished(text, failed=True, ending=outcome.ending, notice=notice)
+        case Ending.OUT_OF_TURNS:
+            return failed(_OUT_OF_TURNS)
         case Ending.OUTAGE if is_attended(context.workspace, task.place.platform) or turn.outages >= (
             MOST_STALLS if outcome.has_stalled else MOST_OUTAGES
         ):

@@ -101,6 +101,7 @@ class TurnRun:
             tools=names,
             senders=senders,
             zone=zone,
+            follows=bool(attempt.task.session),
         )
 
     async def _trial(self, request: Request, failure: Outcome, prompt: str | None) -> Outcome:

@@ -119,7 +119,7 @@ async def test_max_turns_ends_a_turn_and_leaves_a_late_follow_up_with_the_host(r
 
     outcome = await rig.run(rig.brief(charter=charter("notes", max_turns=2)), host=host)
 
-    assert (outcome.ending, len(model.requests)) == (Ending.FAILED, 2)
+    assert (outcome.ending, len(model.requests)) == (Ending.OUT_OF_TURNS, 2)
     assert "turns" in outcome.cause
     assert host.follow_ups == ["Too late."]
 

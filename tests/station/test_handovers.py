@@ -365,3 +365,15 @@ async def test_on_discord_staff_can_quote_the_card_or_use_the_slash_command(stat
     made = Thread(station, help, chat.add_public_thread("noor", help, "Proxies"))
     await station.noor.says("This thread has no message above it.", to=made)
     assert len(made.replies) == 1
+
+
+async def test_a_model_that_keeps_handing_over_adds_no_excuse_to_the_notice(station, claude):
+    hands_over(station, "help")
+    station.write(".claude/agents/notes.md", "---\nname: notes\nmaxTurns: 3\n---\nHelp.")
+    claude.otherwise = HAND_OVER
+    await station.start()
+
+    asked = await station.gus.says("@notes A person, please.", to="help")
+
+    assert asked.replies == [opening.HANDED_OVER] and len(cards(station)) == 1
+    assert ["made this very call" in request.last for request in claude.requests] == [False, False, True]

@@ -90,7 +90,7 @@ async def test_a_first_request_is_small_with_everything_switched_on(station, cla
 
 async def test_an_answer_takes_one_call_and_filing_or_superseding_two(station, claude):
     def reply_with_path(request):
-        return request.results[0].text
+        return request.results[0].text.splitlines()[0]
 
     def answer(request):
         link, text = re.search(r"\| (https\S+)\n  (.*)", request.last).groups()
@@ -113,7 +113,8 @@ async def test_an_answer_takes_one_call_and_filing_or_superseding_two(station, c
     assert len(claude.requests) == 6
     assert filing.replies == ["Filed as okf/issues/we-launch-on-12-march.md"]
     assert "12 March" in asking.replies[0] and station.link(filing.messages[0]) in asking.replies[0]
-    assert changing.replies == ["Filed as okf/issues/we-launch-on-19-march.md"]  # With nothing to look into.
+    assert changing.replies == ["Filed as okf/issues/we-launch-on-19-march.md"]
+    assert "Similar notes" not in claude.requests[4].last  # There is nothing to look into.
     assert "19 March" in asking_again.replies[0]
     first = claude.requests[0]
     assert "Do not search first" in first.system and "skill" not in first.system.casefold()

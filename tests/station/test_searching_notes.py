@@ -63,3 +63,24 @@ async def test_opening_hits_are_small_and_a_shown_note_keeps_another_spaces_link
     assert len(hits.encode()) <= 1500
     assert "chat.example" not in shown + hits
     assert await notes.opening_hits("thanks!") == ""
+
+
+async def test_a_guessed_filter_or_supersedes_loses_no_answer_and_no_note(station, claude):
+    def file(title, supersedes):
+        return Use("mcp__station__note_file", {"title": title, "body": title, "supersedes": supersedes})
+
+    station.write("spaces/eng/okf/launch.md", "---\ntype: decision\n---\nWe launch on Friday.")
+    guessed = {"type": "search", "by": "nobody", "since": "Sat 2027-01-02 07:57 Europe/Berlin"}
+    searches = [{"query": "launch", **guessed}, {"query": "lease", **guessed}, guessed]
+    searches.append({"query": "launch", "type": "search", "as_of": "2001"})
+    filings = [file("Zebras", "null"), file("Quinces", "okf/made-up.md")]
+    claude.will([*(Use(SEARCH, each) for each in searches), *filings], "Done.")
+    await station.start()
+
+    await station.maya.says("@notes go")
+
+    found, *missed, filed, refused = (result.text for result in claude.requests[1].results)
+    assert found.startswith("No note matches with those filters.") and "We launch on Friday." in found
+    assert all(each.startswith("No note matches. ") and "Friday" not in each for each in missed)
+    assert "Nothing was superseded" in filed and "call again without `supersedes`" in refused
+    assert list(station.notes_in("eng")) == ["zebras.md"]

@@ -138,3 +138,16 @@ async def test_a_turn_goes_on_under_narrowed_settings_and_ignores_a_harmless_edi
     assert (len(station.notes_in("eng")), station.rows(Turn)[0].attempt) == (
         (0, 2) if is_narrowed else (1, 1)
     )
+
+
+async def test_a_turn_that_reaches_max_turns_says_so_and_can_go_on(station, claude):
+    station.write(".claude/agents/notes.md", "---\nname: notes\nmaxTurns: 2\n---\nHelp.")
+    claude.will(FILE, GLOB, "It is filed.")
+    await station.start()
+
+    thread = await station.maya.says("@notes We launch on Friday.")
+    assert "maxTurns" in await station.command("why", station.link(thread.messages[0]))
+    await station.maya.says("@notes Go on.", to=thread)
+
+    assert thread.replies[0].startswith("I ran out of steps") and thread.replies[1] == "It is filed."
+    assert "Filed as" in claude.requests[-1].transcript and len(station.notes_in("eng")) == 1

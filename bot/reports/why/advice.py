@@ -33,6 +33,11 @@ ENDINGS: dict[str, tuple[str, str, str]] = {
     ),
     Ending.OUTAGE: ("no model", "The model stayed out of reach.", f"Run `openstation doctor`, {_AGAIN}"),
     Ending.TOO_MANY_CALLS: ("failed", "A guest's turn reached its bound on tool calls.", "Ask for less."),
+    Ending.OUT_OF_TURNS: (
+        "failed",
+        "The agent was still calling tools at its limit of model calls.",
+        "Ask it to go on, or raise `maxTurns` in its charter.",
+    ),
     Ending.BAD_SETTINGS: ("failed", "Claude Code did not take its settings, so nothing ran.", _LOG),
     Ending.FAILED: ("failed", "Its turn failed.", _LOG),
     TurnEnding.SET_ASIDE: ("failed", "The station or Claude Code died three times during its turn.", _LOG),

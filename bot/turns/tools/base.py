@@ -20,6 +20,8 @@ from bot.workspace.rules import STATION
 if TYPE_CHECKING:  # `check` imports a plugin's tools, and must not wait for the database's libraries.
     from bot.turns.context import TurnContext
 
+_REPEATED = "You have made this very call before, with this same result. Do not make it again."
+
 
 class Tool(BaseModel):
     """A tool that agents can call, as `mcp__station__<the class's name in snake case>`."""
@@ -59,6 +61,7 @@ class Tool(BaseModel):
     def offered_in(cls, context: "TurnContext", **fixed: object) -> StationTool:
         """Bind the tool to a turn, with some of its input already given."""
         name = to_snake(cls.__name__)
+        answered: set[tuple[str, int]] = set()  # Each call, with a hash of its answer.
 
         def parsed(arguments: Mapping[str, Any]) -> Tool:
             redacted = context.secrets.redact(json.dumps({**arguments, **fixed}, ensure_ascii=False))
@@ -81,6 +84,9 @@ class Tool(BaseModel):
                 raise ToolError(str(error)) from None
             if not isinstance(answer, str):
                 raise TypeError(f"{cls.__name__}.run returned {type(answer).__name__}, and must return text.")
+            if (outcome := (call.model_dump_json(), hash(answer))) in answered:
+                return f"{answer}\n\n{_REPEATED}"
+            answered.add(outcome)
             return answer
 
         description = " ".join(inspect.cleandoc(cls.__doc__ or "").split())

@@ -1,10 +1,12 @@
 """The tools for notes: `note_search`, `note_file` and `note_update`."""
 
+from functools import partial
+
 from pydantic import Field
 
 from bot.engine.contract import ToolError
 from bot.notes.filters import Filter
-from bot.notes.model import Changes, Draft, Order, State
+from bot.notes.model import Changes, Draft, NoteError, Order, State
 from bot.policy.admission import speaker_ids
 from bot.turns.attribution import provenance_of
 from bot.turns.context import TurnContext
@@ -12,10 +14,15 @@ from bot.turns.space_notes import for_model
 from bot.turns.tools.base import Tool
 
 _PAGE = 8
+_NO_MATCH = "No note matches. Unless other words would find it, say that it is not recorded."
+_UNFILTERED = "No note matches with those filters. These match without them:"
 _ABOUT_SIMILAR = (
-    "Similar notes follow. Only if the new note repeats or replaces one of them, call note_update on the new "
-    "note, with `supersedes` set to that one's path. Otherwise you are done."
+    "Similar notes follow. Only if the new note repeats or replaces one of them, call "
+    "mcp__station__note_update with `path` {} and that one's path as `supersedes`. Otherwise you are done."
 )
+_NOT_A_PATH = "Nothing was superseded, since `supersedes` was not the path of a note."
+_NOT_FILED = "Nothing was filed. If this replaces no note, call again without `supersedes`."
+_DONE = "Unless there is more to do, reply now, and give this path."
 
 
 class NoteSearch(Tool):
@@ -35,14 +42,18 @@ class NoteSearch(Tool):
         people = {key: speaker_ids(context.workspace, key) for key in context.workspace.people if self.by}
         filters, zone = self.model_dump(exclude={"query", "order", "offset"}), context.access.zone
         wanted = Filter.parse(**filters, people=people, zone=zone)
-        found = await context.notes.find(
-            self.query, wanted, order=self.order, offset=self.offset, limit=_PAGE
-        )
-        lines = [for_model(found.hits, zone) or ("There are no more." if self.offset else "No note matches.")]
+        find = partial(context.notes.find, self.query, order=self.order, offset=self.offset, limit=_PAGE)
+        found, lines, loosened = await find(wanted), [], Filter(as_of=wanted.as_of)
+        # A filter that was only a guess would otherwise end in a false "not recorded".
+        if not (found.hits or self.offset or wanted == loosened) and self.query.strip():
+            found = await find(loosened)
+            lines += [_UNFILTERED] if found.hits else []
+        lines.append(for_model(found.hits, zone) or ("There are no more." if self.offset else _NO_MATCH))
         if found.hits and wanted.as_of:
             lines.append("These are as they read then. The files have today's text.")
         if found.more:
-            lines.append(f"{found.remainder} more: repeat with offset={self.offset + _PAGE}.")
+            how = "without them, and " if _UNFILTERED in lines else ""
+            lines.append(f"{found.remainder} more: repeat {how}with offset={self.offset + _PAGE}.")
         if found.unindexed:
             lines.append(f"New documents that are not searched yet: {found.unindexed}. Try again soon.")
         return "\n".join(lines)
@@ -57,21 +68,31 @@ class NoteFile(Tool):
     body: str = Field(description="What and why, with dates in full.")
     type: str | None = Field(None, description="Such as decision, problem, question or fact.")
     tags: tuple[str, ...] = ()
-    supersedes: str | None = Field(None, description="The path of a note that this one makes out of date.")
+    supersedes: str | None = Field(
+        None, description="Only if this makes a note that you have seen out of date: that note's path."
+    )
 
     async def run(self, context: TurnContext) -> str:
-        if self.supersedes and not context.access.may_use("note_update"):
+        # Some models fill in every field, if need be with `null` or a name of their own making.
+        supersedes = self.supersedes if (self.supersedes or "").casefold().endswith(".md") else None
+        if supersedes and not context.access.may_use("note_update"):
             raise ToolError(
                 "`supersedes` changes another note, which needs note_update to be allowed. "
                 "Nothing was filed. File it without, and then ask to set `supersedes` with note_update."
             )
-        draft = Draft(self.title, self.body, self.type, self.tags, self.supersedes)
+        draft = Draft(self.title, self.body, self.type, self.tags, supersedes)
         by = await provenance_of(context, f"{self.body}\n{self.title}")
-        filed = await context.notes.file(draft, by, self.key(context))
+        try:
+            filed = await context.notes.file(draft, by, self.key(context))
+        except NoteError as error:
+            if not supersedes:
+                raise
+            raise ToolError(f"{error} {_NOT_FILED}") from None
+        lines = [f"Filed as {filed.path}", *([_NOT_A_PATH] if self.supersedes and not supersedes else [])]
         if not filed.similar:
-            return f"Filed as {filed.path}"
+            return "\n".join([*lines, _DONE])
         similar = for_model(filed.similar, context.access.zone)
-        return f"Filed as {filed.path}\n{_ABOUT_SIMILAR}\n{similar}"
+        return "\n".join([*lines, _ABOUT_SIMILAR.format(filed.path), similar])
 
 
 class NoteUpdate(Tool):

@@ -5,7 +5,7 @@
 
 - name: answers from the record, and cites it
   notes: [We launch on 12 March.]
-  says: [When do we launch?]
+  says: ["When do we launch?"]
   expect: {shows: [[12 March, March 12, 12th of March, 12th March, 12 Mar, Mar 12, 03-12]], cites: we-launch}
 
 - name: answers from the right one of several notes
