@@ -8,11 +8,13 @@ from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.util import LRUCache
 
 from bot.engine import pool
+from tests import syncing
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+syncing.turn_off()
 
 KEPT = ("PATH", "LANG", "CI", "PYTEST_", "HF_", "SSL_CERT_", "OPENSTATION_TEST_")
 

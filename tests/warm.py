@@ -8,6 +8,8 @@ import multiprocessing
 import os
 import sys
 
+from tests import syncing
+
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
@@ -24,7 +26,7 @@ class Process:
         for file in (stdout, stderr):
             file.touch()
         self._fork = _FORKS.Process(
-            target=_run, args=(list(map(str, words)), cwd, env, stdin, stdout, stderr)
+            target=_run, args=(list(map(str, words)), cwd, env, stdin, stdout, stderr, syncing.is_off)
         )
         self._fork.start()
         self.pid = self._fork.pid
@@ -47,9 +49,11 @@ class Process:
         return self.returncode
 
 
-def _run(words, cwd, env, stdin, stdout, stderr):
+def _run(words, cwd, env, stdin, stdout, stderr, skips_syncing):
     from bot.__main__ import main
 
+    if skips_syncing:  # A benchmark does not.
+        syncing.turn_off()
     if "serve" in words:  # No spare processes, as in the tests' own process.
         from bot.engine import pool
 

@@ -61,7 +61,7 @@ def test_an_example_loads(tmp_path, example):
     file = tmp_path / file_for(example)
     if file.name == "openstation.yaml":
         example += "" if "agents" in yaml.safe_load(example) else "\nagents: {notes: {default: true}}\n"
-        jsonschema.validate(yaml.safe_load(example), SCHEMA)
+        jsonschema.Draft202012Validator(SCHEMA).validate(yaml.safe_load(example))
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(example)
 

@@ -47,10 +47,18 @@ class Postgres:
     def new_database(self):
         """The URL of an empty one."""
         self.start()
-        name = next(self._names)
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self._run(f"CREATE DATABASE {(name := next(self._names))}")
         return self._url(name)
+
+    def copy(self, source, target):
+        """Put a copy of one database in the place of another. Both are URLs."""
+        source, target = (url.rpartition("/")[2] for url in (source, target))
+        self._run(f"DROP DATABASE {target}", f"CREATE DATABASE {target} TEMPLATE {source}")
+
+    def _run(self, *statements):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            for statement in statements:
+                connection.execute(statement)
 
     def _url(self, name):
         return f"postgresql://station@127.0.0.1:{self.port}/{name}"

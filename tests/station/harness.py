@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 import yaml
-from sqlmodel import col, select
+from sqlmodel import col, select, union_all
 
 from bot.app.running import running
 from bot.app.serve import connectors_for, serve
@@ -28,6 +28,12 @@ from tests.support import clean_env, openstation, until
 on_both = pytest.mark.parametrize("platform", ["slack", "discord"])
 
 TEAM = {"ada": "admin", "maya": "member", "noor": "member", "gus": "guest", "sam": None}
+
+_HEARD = select(Receipt.message)
+_UNFINISHED = union_all(  # One statement, so that it sees one moment.
+    select(Task.id).where(col(Task.status).in_([Status.QUEUED, Status.RUNNING])),
+    select(Post.key).where(col(Post.state).in_([Delivery.PENDING, Delivery.UNADDRESSED])),
+)
 
 
 @dataclass
@@ -210,8 +216,7 @@ class Station:
     async def start(self, **flags):
         """Serve inside the test's process, which is quicker than `spawn`."""
         self.save()
-        if "OPENSTATION_DATABASE_URL" not in self.environ:
-            start_from_blank(self.root)
+        self._start_from_blank()
         workspace = load(self.root)
         setup = Setup(workspace, select_agent(workspace, **flags), self.environ)
         started, stopping = asyncio.Event(), asyncio.Event()
@@ -250,6 +255,7 @@ class Station:
                     *command, *words, cwd=self.root, env=self.environ, stdout=output, stderr=output
                 )
         else:
+            self._start_from_blank()
             process = warm.Process(words, cwd=self.root, env=self.environ, stdout=log, stderr=log)
         process.log = log
         self.processes.append(process)
@@ -293,19 +299,12 @@ class Station:
 
     async def heard(self):
         """Wait until the station has taken in everything that was said."""
-        await until(lambda: self.typed.keys() <= {_own_id(receipt.message) for receipt in self.rows(Receipt)})
+        await until(lambda: self.typed.keys() <= set(map(_own_id, self._values(_HEARD))))
 
     async def settled(self):
         """Wait until it also has nothing more to do or say."""
         await self.heard()
-        busy = col(Task.status).in_([Status.QUEUED, Status.RUNNING])
-        await until(
-            lambda: (
-                not self.rows(Task, busy)
-                and not self.rows(Post, col(Post.state).in_([Delivery.PENDING, Delivery.UNADDRESSED]))
-                and not self.rows(Task, busy)
-            )
-        )
+        await until(lambda: not self._values(_UNFINISHED))
 
     async def close(self):
         for process in list(self.processes):
@@ -313,6 +312,13 @@ class Station:
         await self.stop()
         if self._db:
             self._db.close()
+
+    def _values(self, query):
+        with self.db.engine.connect() as connection:
+            return connection.scalars(query).all()
+
+    def _start_from_blank(self):
+        start_from_blank(self.root, self.environ.get("OPENSTATION_DATABASE_URL"))
 
     async def _left(self):
         await until(lambda: self.processes or self.live or not self._is_heard())

@@ -7,15 +7,18 @@ from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 
+import psycopg
 import pytest
 from dbos import DBOS
 
-from bot.store.connection import database_url
+from bot.store.connection import VARIABLE, database_url
 from bot.store.schema import open_database
 from tests.standins.postgres import Postgres
 
 on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 on_postgres = pytest.mark.parametrize("database", ["postgres"], indirect=True)
+
+_untouched = set()  # The fixture's databases that `start_from_blank` has not seen yet.
 
 
 @cache
@@ -37,10 +40,24 @@ def _blank():
             return connection.serialize()
 
 
-def start_from_blank(root):
-    """Give a new workspace an SQLite file with its tables, which is quicker than making them again."""
+@cache
+def _blank_on_postgres():
+    url = postgres().new_database()
+    open_database(Path(), {VARIABLE: url}).close()
+    DBOS.migrate(url)
+    return url
+
+
+def start_from_blank(root, url=None):
+    """Give a new workspace a database with its tables, which is quicker than making them again."""
     file = Path(database_url(root, {}).database)
-    if not file.exists():
+    if url in _untouched:
+        _untouched.remove(url)
+        with psycopg.connect(url) as connection:
+            has_tables = connection.execute("SELECT 1 FROM pg_stat_user_tables").fetchone()
+        if not has_tables:
+            postgres().copy(_blank_on_postgres(), url)
+    elif not (url or file.exists()):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)
         file.write_bytes(_blank())
@@ -49,4 +66,7 @@ def start_from_blank(root):
 @pytest.fixture
 def database(request):
     """The URL of an empty database, or None for SQLite in the workspace."""
-    return postgres().new_database() if getattr(request, "param", None) == "postgres" else None
+    if getattr(request, "param", None) == "postgres":
+        _untouched.add(url := postgres().new_database())
+        return url
+    return None
