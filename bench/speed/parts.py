@@ -56,7 +56,7 @@ async def idle(kind):
     async with kind(model_seconds=1) as bot:
         await bot.start()
         await asyncio.gather(*map(bot.ask, PEOPLE))
-        await asyncio.sleep(SETTLING_SECONDS)
+        await asyncio.sleep(60)  # DBOS polls more often in its first minute.
         yield "Idle CPU, with processes waiting", await _load(bot)
         yield "Idle memory, with processes waiting", Figure(megabytes(bot.family), "MB", most=300)
         yield "Of that, not mapped from files", Figure(megabytes(bot.family, "Anonymous"), "MB")

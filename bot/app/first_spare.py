@@ -19,6 +19,7 @@ from bot.tasks.guessing import imagined_attempt, latest_speaker
 from bot.tasks.tree import NewTask, Origin, unsaved
 from bot.turns.access import AccessDenied
 from bot.turns.offer import Offer
+from bot.turns.space_notes import SpaceNotes
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +64,11 @@ async def _request_of(station: Station, bot: BotId, place: Place, author: Author
     except AccessDenied:
         return None
     context = station.turn_context(imagined_attempt(task, author, access.speaker.account), access)
-    await context.notes.opening_hits(_SAMPLE)  # Patterns are compiled, and the index is opened, at first use.
-    await asyncio.to_thread(Question.parse, _SAMPLE)
+    await _warm_up_search(context.notes)
     return (await Offer.of(context, station.tools)).request("")
+
+
+async def _warm_up_search(notes: SpaceNotes) -> None:
+    """Have the patterns compiled and the space's index opened, which the first message would wait for."""
+    await notes.opening_hits(_SAMPLE)
+    await asyncio.to_thread(Question.parse, _SAMPLE)

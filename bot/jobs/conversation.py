@@ -26,9 +26,8 @@ class Conversation(AgentTask):
         """Let an agent that has handed over say no more, since the station has told the asker."""
         is_silent = outcome.ending is Ending.ANSWERED and not intended(outcome.text)
         has_looped = outcome.ending in (Ending.OUT_OF_TURNS, Ending.TOO_MANY_CALLS)
-        if (is_silent or has_looped) and await run.context.db.read(
-            has_handed_over, run.context.attempt.turn.id
-        ):
+        context = run.context
+        if (is_silent or has_looped) and await context.db.read(has_handed_over, context.turn_id):
             return Finished("")
         return await super().result_of(run, outcome)
 

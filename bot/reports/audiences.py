@@ -67,6 +67,6 @@ def _on_platform(versions: Versions, spec: PlatformSpec) -> Iterator[Audience]:
     groups = sorted({group for workspace in versions for group in role_map(workspace, platform)})
     for group in groups:
         yield Audience(f"the {platform} group {group}", speakers("", group))
-    for id, name in ({**before, **after}).items():
+    for id, name in {**before, **after}.items():
         who = name if before.get(id) == after.get(id) else f"{name} ({platform} {id})"
         yield Audience(who, speakers(id, "members"), [speakers(id, group) for group in ("", *groups)])

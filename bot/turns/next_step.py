@@ -42,9 +42,9 @@ def next_step(said: str, hits: str, tools: Collection[str], *, follows: bool, ma
 
     `follows` says that the conversation has had an earlier turn.
     """
-    if not said or (may_stay_silent and not hits):  # The latter is mostly people talking to each other.
+    if not hits and (may_stay_silent or not said):  # The former is mostly people talking to each other.
         return _UNADDRESSED if may_stay_silent else ""
-    asks = Question.parse(said).asks
+    asks = not said or Question.parse(said).asks  # A bare mention has the hits of what it points at.
     may_file = not asks and "note_file" in tools
     # Asked for a link where there is none, a model makes one up.
     source = "link, or else the path," if "://" in hits else "path"

@@ -22,6 +22,7 @@ HIT = "okf/launch.md | Launch\n  On Friday."
         ("Alex, is the printer fixed?", "", True, True, ["NO_REPLY"]),
         ("When do we launch?", HIT, True, True, ["`Source:`", "not recorded", "NO_REPLY"]),
         ("", "", True, False, []),
+        ("", HIT, False, False, ["`Source:`", "not recorded"]),
     ],
 )
 def test_only_the_advice_that_fits_is_given(said, hits, follows, may_stay_silent, advice):

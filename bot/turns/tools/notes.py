@@ -8,6 +8,7 @@ from bot.engine.contract import ToolError
 from bot.notes.filters import Filter
 from bot.notes.model import Changes, Draft, NoteError, Order, State
 from bot.policy.admission import speaker_ids
+from bot.store.tables import MailKind
 from bot.turns.attribution import provenance_of
 from bot.turns.context import TurnContext
 from bot.turns.space_notes import for_model
@@ -89,10 +90,11 @@ class NoteFile(Tool):
                 raise
             raise ToolError(f"{error} {_NOT_FILED}") from None
         lines = [f"Filed as {filed.path}", *([_NOT_A_PATH] if self.supersedes and not supersedes else [])]
-        if not filed.similar:
-            return "\n".join([*lines, _DONE])
-        similar = for_model(filed.similar, context.access.zone)
-        return "\n".join([*lines, _ABOUT_SIMILAR.format(filed.path), similar])
+        if filed.similar:
+            lines += [_ABOUT_SIMILAR.format(filed.path), for_model(filed.similar, context.access.zone)]
+        elif context.attempt.has(MailKind.MESSAGE):  # A daemon's orders may be to file and say nothing.
+            lines.append(_DONE)
+        return "\n".join(lines)
 
 
 class NoteUpdate(Tool):
