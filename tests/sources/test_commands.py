@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -137,3 +138,21 @@ def test_a_restored_source_is_whole_and_syncs_on(desk, vault, write, tmp_path):
     before = desk.identities()
     (vault / "b.md").unlink()
     assert (desk.sync().error, desk.identities()) == (None, {"a.md": before["a.md"]})
+
+
+def test_sync_shows_its_progress_only_on_a_terminal(desk, write):
+    desk.declare(folder="../vault")
+    write({"a.md": "Apples."})
+    assert run(desk, "sources", "sync").stderr == ""
+    write({"b.md": "Bananas."})
+
+    screen, terminal = os.openpty()
+    env = clean_env(os.environ["HOME"], TERM="xterm")
+    with subprocess.Popen([*OPENSTATION, "sources", "sync"], cwd=desk.root, env=env, stderr=terminal) as sync:
+        os.close(terminal)
+        shown = b""
+        with os.fdopen(screen, "rb", 0) as output, suppress(OSError):  # Linux ends a terminal with EIO.
+            while more := output.read(4096):
+                shown += more
+
+    assert sync.returncode == 0 and b"Syncing docs/manual" in shown
