@@ -68,6 +68,7 @@ class OwnPulls:
         return found
 
     async def missed(self, gap: Gap) -> AsyncIterator[Signal]:
+        since = gap.since.replace(microsecond=0)  # GitHub's times are in whole seconds.
         recent = set(await self.record.pushed_since(gap.since - LONGEST_CHECK))
         for repo, branch in await self.record.pushed_since(gap.since - LONGEST_REVIEW):
             try:
@@ -76,7 +77,7 @@ class OwnPulls:
                     for failure in await self._failures(place, pull) if (repo, branch) in recent else ():
                         yield failure
                     async for review in self.api.each(f"/repos/{repo}/pulls/{pull['number']}/reviews"):
-                        if _is_bare_verdict(review) and moment(review["submitted_at"]) >= gap.since:
+                        if _is_bare_verdict(review) and moment(review["submitted_at"]) >= since:
                             yield await self._verdict(place, pull, review)
             except Undeliverable as error:
                 log.warning("The pull request of %s in %s cannot be caught up on: %s", branch, repo, error)
