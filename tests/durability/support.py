@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlmodel import update
 
 from bot.engine.scripted import Hold
+from tests.support import until
 
 
 def never(after=""):
@@ -38,3 +39,9 @@ def is_alive(pid):
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     return False
+
+
+async def caught_up(station):
+    """Wait until a station in this process has read the history that it reads at its start."""
+    [reader] = station.live._catch_ups
+    await until(lambda: reader._resting.is_set() and not reader._rounds.left)

@@ -15,7 +15,7 @@ from bot.store import workers
 from bot.store.schema import open_database
 from bot.store.tables import Alarm, Bot, Phase, Post, Task, Turn, Worker
 from bot.store.workers import Presence, live_worker_ids
-from tests.durability.support import change
+from tests.durability.support import caught_up, change
 from tests.station.daemons import activations, alarm_of, wire
 from tests.station.harness import on_both
 from tests.station.test_crowds import SlowEngine
@@ -56,7 +56,7 @@ async def test_a_mark_in_the_future_hides_nothing(station, marks):
 async def test_a_clock_that_jumps_ahead_does_not_take_the_mark_with_it(station, monkeypatch):
     monkeypatch.setattr(catch_up, "MARK_SECONDS", 0.05)
     await station.start()
-    await until(lambda: station.rows(Bot, Bot.heard_until > Bot.first_started))
+    await caught_up(station)
 
     jumped = now()
     with clock_off_by(AHEAD):

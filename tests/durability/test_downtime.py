@@ -10,7 +10,7 @@ from bot.domain.clock import now
 from bot.intake import catch_up
 from bot.intake.inbox import BotInbox
 from bot.store.tables import Bot, Disposition, Receipt, Turn
-from tests.durability.support import change, never
+from tests.durability.support import caught_up, change, never
 from tests.station.harness import on_both
 from tests.store.databases import on_both_databases
 from tests.support import until
@@ -73,7 +73,7 @@ async def test_nothing_is_answered_from_before_the_first_start_or_the_limit(stat
     await said_long_ago(station, "@notes !note too old", hours=3)
     await said_long_ago(station, "@notes !note recent", hours=1)
     await station.start()
-    await until(lambda: station.rows(Bot, Bot.heard_until > Bot.first_started))
+    await caught_up(station)
     await station.stop()
     assert station.rows(Receipt) == []
 
@@ -105,7 +105,7 @@ async def test_a_new_message_does_not_overtake_a_missed_one(station, claude, mon
 async def test_a_follow_up_that_overtakes_its_mention_is_judged_again(station, claude, monkeypatch):
     monkeypatch.setattr(catch_up, "MARK_SECONDS", 0.2)
     await station.start()
-    await until(lambda: station.rows(Bot, Bot.heard_until > Bot.first_started))
+    await caught_up(station)
     feed, held = station.chat.feed, []
     with monkeypatch.context() as slow:
         slow.setattr(feed, "event", lambda event, **_: held.append(event))
