@@ -22,9 +22,7 @@ from bot.engine.process_key import ProcessKey
 log = logging.getLogger(__name__)
 
 MOST_IDLE = 8  # Those at work are bounded by the station's limit on turns.
-MOST_RESTING = (
-    2  # Of the idle, those that outlast a quiet spell: usually a spare, and the latest conversation's.
-)
+MOST_RESTING = 2  # Of the idle, those that may outlast a quiet spell.
 QUIET_SECONDS = 15.0
 IDLE_SECONDS = 300.0  # As long as the provider keeps a prompt cached.
 LULL_SECONDS = 1.0  # A spare is made once turns have stopped arriving, so as not to slow them.
@@ -211,9 +209,19 @@ class Pool:
         return process
 
     def _trim(self) -> None:
-        """End all but the latest idle processes, since each takes about 50 MB."""
-        for process in list(self._idle)[:-MOST_RESTING]:
-            self._retire(process)
+        """End all but the latest conversation's process of each kind, and a spare if that cannot be reset.
+
+        Each takes about 40 MB, and a reset takes little longer than a spare.
+        """
+        kept: list[Process] = []
+        latest_first = list(reversed(self._idle))
+        for process in sorted(latest_first, key=lambda process: process.is_blank):
+            alike = [other for other in kept if other.kind == process.kind]
+            is_needed = not alike or (process.is_blank and not any(other.can_forget for other in alike))
+            if is_needed and len(kept) < MOST_RESTING:
+                kept.append(process)
+            else:
+                self._retire(process)
 
     def _retire(self, process: Process) -> None:
         self._idle.pop(process).cancel()

@@ -260,6 +260,29 @@ async def test_only_the_latest_processes_outlast_a_quiet_spell(rig, monkeypatch)
     assert len(processes(rig)) == 1
 
 
+@pytest.mark.parametrize("has_used_a_shell", [False, True])
+async def test_a_spare_outlasts_a_quiet_spell_only_where_no_process_can_be_reset(
+    rig, model, engine, monkeypatch, has_used_a_shell
+):
+    need("bwrap", "socat")
+    monkeypatch.setattr(pool, "LULL_SECONDS", 0)
+    brief = rig.brief(allow=("Bash",))
+    model.will(*[bash("true")] * has_used_a_shell, "Done.")
+    first = await rig.run(brief)
+    await until(lambda: len(engine._pool._idle) == 2)
+    monkeypatch.setattr(pool, "LULL_SECONDS", 3600)
+    monkeypatch.setattr(pool, "QUIET_SECONDS", 0)
+    both = processes(rig)
+
+    await rig.run(brief, bookmark=first.bookmark)
+    await until(lambda: len(processes(rig)) == 1 + has_used_a_shell)
+    resting = processes(rig)
+    await rig.run(brief, bookmark=first.bookmark)
+    await rig.run(brief)
+
+    assert processes(rig) <= resting <= both  # Neither turn had to start one.
+
+
 async def test_a_burst_shares_processes_and_a_slow_turn_holds_nobody_up(rig, model, monkeypatch):
     monkeypatch.setattr(pool, "CORES", 1)
     model.will(Hold(done := asyncio.Event()))
