@@ -15,6 +15,7 @@ from bot.domain.clock import now
 from bot.domain.signals import BotId
 from bot.intake.handover.failures import tell_of_failures
 from bot.intake.inbox import BotInbox
+from bot.outbox.failures import TROUBLE
 from bot.store.commits import prune_marks
 from bot.store.workers import BEAT_SECONDS, Presence, strike_off_exited
 from bot.tasks import sign_ins
@@ -44,10 +45,10 @@ async def keep_house(station: Station) -> None:
     """Do each chore every so many beats, until cancelled."""
     async with asyncio.TaskGroup() as chores:
         chores.create_task(_keep_releasing(station))
+        chores.create_task(_keep_telling_of_failures(station))
         chores.create_task(_keep_time(station))
         for beats, chore in (
             (1, partial(_recover, station)),
-            (1, partial(tell_of_failures, station.db)),
             (1, partial(_wake_connected, station)),
             (1 if station.db.is_sqlite else 5, station.renudge),  # There, few nudges are stored.
             (20, partial(station.db.write, station.tasks.questions.expire)),
@@ -96,6 +97,13 @@ async def _keep_releasing(station: Station) -> None:
     async with aclosing(station.db.changes(HELD, every=BEAT_SECONDS)) as changes:
         async for _ in changes:
             await _try(release)
+
+
+async def _keep_telling_of_failures(station: Station) -> None:
+    """Look at handovers when a post meets trouble here, and now and then for those that are only late."""
+    async with aclosing(station.db.changes(TROUBLE, every=10 * BEAT_SECONDS)) as changes:
+        async for _ in changes:
+            await _try(partial(tell_of_failures, station.db))
 
 
 async def _keep_time(station: Station) -> None:

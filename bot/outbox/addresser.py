@@ -13,7 +13,7 @@ from bot.domain.connector import Announces, Connector, SendsDms
 from bot.domain.errors import DeliveryError, Undeliverable
 from bot.domain.signals import BotId, Place, Platform, ThreadId
 from bot.outbox.addresses import ADDRESSES, find_addressed
-from bot.outbox.failures import fail
+from bot.outbox.failures import TROUBLE, fail
 from bot.outbox.posting import TOPIC
 from bot.policy.places import locate
 from bot.store.database import Database, Tx
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 LOOK_SECONDS = 3.0  # For posts that other processes have left. This one's own are announced.
 LONGEST_WAIT = timedelta(minutes=1)
 GIVE_UP_AFTER = timedelta(days=1)
+
+_UNADDRESSED = select(Post).filter_by(state=Delivery.UNADDRESSED).order_by(col(Post.id))
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def _other_audience(workspace: Workspace, channel: str, place: Place) -> str | N
 
 
 def _unaddressed(tx: Tx) -> Sequence[Post]:
-    return tx.exec(select(Post).filter_by(state=Delivery.UNADDRESSED).order_by(col(Post.id))).all()
+    return tx.exec(_UNADDRESSED).all()
 
 
 def _still_unaddressed(tx: Tx, id: int) -> Post | None:
@@ -129,6 +131,7 @@ def _put_off(tx: Tx, id: int, reason: str) -> None:
     if not (post := _still_unaddressed(tx, id)):
         return
     post.failures, post.error = post.failures + 1, reason
+    tx.announce(TROUBLE)
     post.due = now() + timedelta(seconds=back_off(post.failures, first=1, longest=LONGEST_WAIT.seconds))
     if now() > post.created + GIVE_UP_AFTER:
         fail(tx, post, reason)

@@ -16,6 +16,7 @@ from bot.store.tables import Delivery, Event, Post
 
 log = logging.getLogger(__name__)
 
+TROUBLE = "post in trouble"  # Announced when a post has failed, or its place has not been found.
 LONGEST_CAUSE = 400
 ASK_AN_OPERATOR = "Whoever runs me can see why."  # Ends a notice whose readers are not to know the cause.
 RESTORED = "restored from a backup"  # Such a post may have arrived after the backup was made.
@@ -53,6 +54,7 @@ def fail(tx: Tx, post: Post, cause: str) -> None:
     """Give up on a post. Each notice that waits on it goes out, with the cause."""
     post.state, post.error, post.file_content = Delivery.FAILED, cause, None
     log.error("A post could not be delivered: %s", cause, extra={"task": post.task})
+    tx.announce(TROUBLE)
     for notice in held_notices(tx, post.key):
         if not notice.markdown.endswith(ASK_AN_OPERATOR):
             notice.markdown += f"\n\n{plain(one_line(cause, LONGEST_CAUSE))}"

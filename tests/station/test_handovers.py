@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from bot.app import housekeeping
 from bot.engine.scripted import Fail, Hold, Use
 from bot.intake.handover import failures, following, opening, wording
 from bot.intake.refusals import NO_ACCESS
@@ -281,6 +282,17 @@ async def test_an_asker_is_limited_and_needs_no_budget(station, claude, monkeypa
     assert "has written more" in more and len(asked.replies) == 3 and "no more until" in asked.replies[2]
     assert (refused.replies, nowhere.replies) == ([opening.TOO_MANY], [opening.NOWHERE])
     assert len(cards(station)) == 2 and not claude.requests
+
+
+async def test_a_failure_is_told_at_once_and_not_at_the_next_look(station, public, monkeypatch):
+    monkeypatch.setattr(housekeeping, "BEAT_SECONDS", 3600)
+    hands_over(station, "help")
+    await station.start()
+    station.chat.fail_posts("refused")
+
+    asked = await public.gus.says("!human Help!", to="help")
+
+    await until(lambda: any("could not get that through" in reply for reply in asked.replies))
 
 
 @on_both_databases
