@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlmodel import col, delete, func, select
 
 from bot.store.database import Tx
-from bot.store.tables import Approval, Status, Task, TranscriptEntry, Turn
+from bot.store.tables import Approval, Phase, Status, Task, TranscriptEntry, Turn
 from bot.tasks.queries import find_task, lock
 
 # What erasure looks for in transcripts, as JSON, to learn who has read an attachment.
@@ -33,6 +33,11 @@ def quiet_before(tx: Tx, turn: Turn) -> timedelta:
     earlier = select(col(Turn.ended)).where(Turn.task == turn.task, Turn.started < turn.started)
     ended = tx.exec(earlier.order_by(col(Turn.started).desc()).limit(1)).first()
     return turn.started - ended if ended else timedelta()
+
+
+def last_finished_turn_began(tx: Tx, task: str) -> datetime | None:
+    finished = select(col(Turn.started)).filter_by(task=task, phase=Phase.ENDED)
+    return tx.exec(finished.order_by(col(Turn.started).desc()).limit(1)).first()
 
 
 def replace_transcript(

@@ -8,6 +8,7 @@ those two are all that can pass it. Staff who wait hold an empty reservation, an
 import asyncio
 from collections.abc import Callable, Collection, Coroutine
 from contextlib import aclosing
+from dataclasses import replace
 from datetime import timedelta
 from enum import Enum, auto
 from time import monotonic
@@ -18,6 +19,7 @@ from sqlmodel import col, delete, func, select
 
 from bot.domain.clock import now
 from bot.domain.tokens import NO_TOKENS, Tokens
+from bot.engine.contract import Host, Outcome, Request, RunsTurns
 from bot.engine.pricing import dearest_call
 from bot.outbox.posting import post_in, post_notice
 from bot.store.database import Tx
@@ -51,7 +53,7 @@ class _Answer(Enum):
 
 
 class SpendMeter:
-    """The `Meter` of one request to the engine. `close` must follow."""
+    """The `Meter` of one request to the engine. Without `run`, `close` must follow."""
 
     def __init__(self, context: TurnContext, provider: Provider | None = None) -> None:
         self.spent_cap: Cap | None = None  # The one that a call was refused for.
@@ -65,6 +67,16 @@ class SpendMeter:
         self._in_line: set[int] = set()  # Tickets that have had to wait.
         self._writing = asyncio.Lock()
         self._is_closed = False
+
+    async def run(self, engine: RunsTurns, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
+        """Run a request under this meter, and close it."""
+        cost = 0.0
+        try:
+            outcome = await engine.run(replace(request, meter=self), host, stop)
+            cost = outcome.cost
+            return outcome
+        finally:
+            await self.close(cost)
 
     async def reserve(self, ticket: int) -> bool:
         db, waiting_since = self._context.db, monotonic()

@@ -13,6 +13,7 @@ from bot.engine.contract import Ending, Outcome, Request
 from bot.engine.failures import FAILURES
 from bot.store.database import Tx
 from bot.store.tables import Event
+from bot.tasks.summaries import last_finished_turn_began
 from bot.turns.context import TurnContext
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ _UNUSABLE = (
     Ending.BAD_CERTIFICATE,
 )
 _NO_ANSWER = tuple({*FAILURES, Ending.FAILED} - {Ending.DECLINED})  # A refusal is not taken to another model.
-_STALLED = "stalled"
+_FALLBACK, _STALLED = "fallback", "stalled"
 _CARRY_ON = (
     "Your work on the above was interrupted, and no answer has been posted. "
     "Carry on from where you were, do not repeat what is already done, and give your whole answer."
@@ -51,7 +52,7 @@ async def ask_providers(context: TurnContext, ask: Ask, request: Request) -> Out
     for name in names:
         if name != own:
             log.warning("A turn falls back to %s. %s", name, reason, extra={"task": context.attempt.task.id})
-            await record(context, "fallback", name, reason)
+            await record(context, _FALLBACK, name, reason)
         moves_on = _UNUSABLE if name == own else _NO_ANSWER
         repeated_after = request.repeated_after if name == names[-1] else (*request.repeated_after, *moves_on)
         config = replace(request.brief, provider=chain[name])
@@ -87,6 +88,14 @@ async def record(context: TurnContext, result: str, provider: str | None, cause:
     """Add a line about a provider to the audit trail."""
     detail = one_line(context.secrets.redact(cause), 1_000)
     await context.db.write(lambda tx: tx.add(context.access.event(MODEL, result, provider or "", detail)))
+
+
+def last_fallback(tx: Tx, task: str) -> str | None:
+    """Return the fallback that a task's last finished turn ended on, if it needed one."""
+    if not (began := last_finished_turn_began(tx, task)):
+        return None
+    query = select(Event.subject).filter_by(task=task, kind=MODEL, result=_FALLBACK)
+    return tx.exec(query.where(col(Event.at) >= began).order_by(col(Event.id).desc())).first()
 
 
 def _stalled_lately(tx: Tx) -> set[str]:

@@ -25,7 +25,7 @@ from bot.tasks.queries import find_task
 from bot.turns.context import TurnContext
 from bot.turns.meter import SpendMeter
 from bot.turns.prompt import recap
-from bot.turns.providers import MODEL, record
+from bot.turns.providers import MODEL, last_fallback, record
 
 log = logging.getLogger(__name__)
 
@@ -143,27 +143,28 @@ class Summariser:
     async def _summarise(
         self, context: TurnContext, turns_request: Request, statuses: tuple[Status, ...], job: _Job
     ) -> None:
-        """Summarise a task that has one of these statuses, with its turn's prompt and tools for the cache."""
-        db, task = context.db, context.attempt.task.id
-        if not (start := await db.read(_starting_point, task, statuses)):
+        """Summarise a task that has one of these statuses, as its last turn was asked, for the cache."""
+        db, task, manifest = context.db, context.attempt.task.id, context.workspace.manifest
+        own = manifest.name_of(turns_request.brief.provider)
+        chain, brief = manifest.provider_chain(own), turns_request.brief
+        # Its own provider may be out of credit for days, and `/compact` does not say why it has failed.
+        if (provider := await db.read(last_fallback, task)) in chain:
+            brief = replace(brief, provider=chain[provider])
+        else:
+            provider = own
+        if not (start := await db.read(_starting_point, task, statuses, provider)):
             return
         session, length = start
-        meter, cost = SpendMeter(context, turns_request.brief.provider), 0.0
         request = replace(
             turns_request,
+            brief=brief,
             bookmark=Bookmark(session),
-            meter=meter,
             keeps_warm=False,
             is_resumed=False,
             is_trial=True,
             summarises=True,
         )
-        try:
-            outcome = await self._engine.run(request, Bystander(), job.stop)
-            cost = outcome.cost
-        finally:
-            await meter.close(cost)
-        provider = context.workspace.manifest.name_of(request.brief.provider)
+        outcome = await SpendMeter(context, brief.provider).run(self._engine, request, Bystander(), job.stop)
         if outcome.summary:
             summary = reworded(outcome.summary, recap)
             worker = context.tasks.lifecycle.dispatcher.worker
@@ -183,12 +184,16 @@ def _limit(limit: tuple[int, float], request: Request) -> float:
     return max(_LEAST, min(tokens, share * window)) if window else tokens
 
 
-def _starting_point(tx: Tx, task_id: str, statuses: tuple[Status, ...]) -> tuple[str, int] | None:
-    """Return a task's session and its length, if it may be summarised now."""
+def _starting_point(
+    tx: Tx, task_id: str, statuses: tuple[Status, ...], provider: str | None
+) -> tuple[str, int] | None:
+    """Return a task's session and its length, if this provider may summarise it now."""
     task = find_task(tx, task_id)
     if not (task and task.session and task.status in statuses) or summaries.awaits_an_answer(tx, task_id):
         return None
-    failures = select(Event.id).filter_by(task=task_id, kind=MODEL, result=NOT_SUMMARISED)
+    failures = select(Event.id).filter_by(
+        task=task_id, kind=MODEL, result=NOT_SUMMARISED, subject=provider or ""
+    )
     if tx.exec(failures.where(col(Event.at) > now() - PAUSE_AFTER_FAILURE)).first():
         return None
     return task.session, summaries.length_of(tx, task.session)

@@ -114,12 +114,8 @@ class TurnRun:
         return await ask_providers(self.context, ask, fresh)
 
     async def _metered(self, request: Request, host: Host) -> Outcome:
-        meter, cost = SpendMeter(self.context, request.brief.provider), 0.0
-        try:
-            outcome = await self.engine.run(replace(request, meter=meter), host, self.stop)
-            cost = outcome.cost
-        finally:
-            await meter.close(cost)
+        meter = SpendMeter(self.context, request.brief.provider)
+        outcome = await meter.run(self.engine, request, host, self.stop)
         self.is_charged = True
         if meter.spent_cap:
             self.caps = replace(self.caps, tightest=meter.spent_cap)

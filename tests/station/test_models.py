@@ -12,6 +12,7 @@ from bot.store.tables import Event, Spend, Task, TranscriptEntry, Turn
 from bot.turns import approvals, endings, recovery
 from tests.connect.rig import command
 from tests.durability.support import never
+from tests.station.test_long_conversations import PASTE, grow, size
 from tests.station.test_replies import PNG
 from tests.station.trees import tool
 from tests.support import until
@@ -206,3 +207,30 @@ async def test_a_provider_that_has_stalled_is_not_waited_for_again(station, clau
     await station.noor.says("@notes hello")
 
     assert (claude.requests, len(spare.requests)) == ([], 2)
+
+
+async def test_a_fallback_also_keeps_the_conversation_short(station, claude, spare):
+    claude.otherwise = claude.aside = Fail(400, "Your credit balance is too low to access the Anthropic API.")
+    spare.aside = "<summary>Maya pasted a long text.</summary>"
+    await station.start()
+    thread = await grow(station, spare, 41_000)
+    await until(lambda: {"summarised", "not summarised"} & set(dict(model_events(station))))
+
+    await station.maya.says("go on", thread)
+
+    assert ("summarised", "spare") in model_events(station)
+    sent = spare.requests[-1].transcript
+    assert "Maya pasted a long text." in sent and "no play" not in sent
+
+
+async def test_a_provider_that_is_back_writes_the_summary_itself(station, claude, spare):
+    claude.will(Fail(400, "Your credit balance is too low to access the Anthropic API."))
+    claude.aside, spare.usage = "<summary>Maya pasted a long text.</summary>", size(14_000)
+    await station.start()
+    thread = await station.maya.says(f"@notes {PASTE}", "dm")
+    claude.usage = size(41_000)
+
+    await station.maya.says("and?", thread)
+
+    await until(lambda: len(model_events(station)) == 2)
+    assert model_events(station) == [("fallback", "spare"), ("summarised", "main")]
