@@ -56,9 +56,10 @@ class HandOver(Tool):
             await context.db.write(post_once, post_in(attempt.task, f"{key}:refused", str(refusal)))
             raise ToolError(f"Nothing was handed over. The asker has been told: {refusal}") from None
         return (
-            f"It is handed over, and no further call is needed. The asker has been told: {notice}\n"
+            f"It is handed over. The asker has been told: {notice}\n"
             "Do not repeat that, ask them nothing, and promise no answer and no time. "
-            f"End your turn with what you found and did not find, or if that adds nothing, only {SILENCE}."
+            "Now answer in plain words, with no tool: say what you found and did not find, "
+            f"or if that adds nothing, only {SILENCE}."
         )
 
 

@@ -119,7 +119,10 @@ def _outdated(space: Space, named: str | None, successor: str | None, visible: V
     if successor and (
         path == successor or path in space.ask(lambda index: index.successors(successor), catch_up=False)
     ):
-        raise NoteError("A note cannot supersede itself, or a note that has superseded it.")
+        raise NoteError(
+            "A note cannot supersede itself, or a note that has superseded it. "
+            "Give the newer note as `path`, and the older one as `supersedes`."
+        )
     chain = list(filter(visible, space.ask(lambda index: index.successors(path), catch_up=False)))
     if chain and chain[0] != successor:
         raise NoteError(f"{path} is already superseded. Read {chain[-1]}, and supersede that instead.")

@@ -152,7 +152,10 @@ async def test_a_draft_is_checked_before_it_runs_and_its_steps_have_only_their_s
     assert "outside this space" in link and "Did you mean 'ship'?" in misspelt
     assert "do not let this turn read" in hidden and "tangerine" not in hidden
     assert "Did you mean 'python'?" in pack
-    repeated = "You have made this very call before, with this same result. Do not make it again."
+    repeated = (
+        "You have made this very call before, with this same result. "
+        "If nothing else is left to do, answer now in plain words, with what you have, and call no tool."
+    )
     assert again == f"{good}\n\n{repeated}" and len(crew.runs) == 1
     assert crew.asked["worker"][1].results[0].is_error and not (crew.space / "made").exists()
     assert "mcp__station__run_workflow" not in crew.asked["worker"][0].tools

@@ -20,7 +20,10 @@ from bot.workspace.rules import STATION
 if TYPE_CHECKING:  # `check` imports a plugin's tools, and must not wait for the database's libraries.
     from bot.turns.context import TurnContext
 
-_REPEATED = "You have made this very call before, with this same result. Do not make it again."
+_REPEATED = (
+    "You have made this very call before, with this same result. "
+    "If nothing else is left to do, answer now in plain words, with what you have, and call no tool."
+)
 
 
 class Tool(BaseModel):

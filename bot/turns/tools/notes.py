@@ -23,7 +23,9 @@ _ABOUT_SIMILAR = (
 )
 _NOT_A_PATH = "Nothing was superseded, since `supersedes` was not the path of a note."
 _NOT_FILED = "Nothing was filed. If this replaces no note, call again without `supersedes`."
-_DONE = "Unless there is more to do, reply now, and give this path."
+_DONE = (
+    "The note is saved. If that was all, tell them so now in one sentence, with this path, and call no tool."
+)
 
 
 class NoteSearch(Tool):
@@ -92,8 +94,8 @@ class NoteFile(Tool):
         lines = [f"Filed as {filed.path}", *([_NOT_A_PATH] if self.supersedes and not supersedes else [])]
         if filed.similar:
             lines += [_ABOUT_SIMILAR.format(filed.path), for_model(filed.similar, context.access.zone)]
-        elif context.attempt.has(MailKind.MESSAGE):  # A daemon's orders may be to file and say nothing.
-            lines.append(_DONE)
+        else:
+            lines += _closing(context)
         return "\n".join(lines)
 
 
@@ -112,4 +114,9 @@ class NoteUpdate(Tool):
         changes = Changes(**self.model_dump(exclude={"path"}))
         by = await provenance_of(context, f"{self.body or ''}\n{self.title or ''}")
         path = await context.notes.update(self.path, changes, by, self.key(context))
-        return f"Updated {path}"
+        return "\n".join([f"Updated {path}", *_closing(context)])
+
+
+def _closing(context: TurnContext) -> list[str]:
+    """Return the advice to stop and reply. A daemon gets none: its orders may be to file and say nothing."""
+    return [_DONE] if context.attempt.has(MailKind.MESSAGE) else []
