@@ -24,6 +24,7 @@ _CONSIDERED = 5
 _NEARBY = 300  # Characters.
 _LEAD_IN = 150  # The most characters before the best line, so that a shortened excerpt still has it.
 _MOST_OF_IT, _NEARLY_ALL = 0.5, 0.8  # Shares of a sentence's weight.
+_MOST_OF_A_TITLE = 2 / 3  # Of its words.
 _RARE = 0.25  # A share of the parts.
 _RUNNER_UP = 0.6  # Of the best score.
 SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
@@ -54,6 +55,7 @@ class Message:
 
     forms: Forms
     sentences: list[frozenset[str]]
+    statements: list[frozenset[str]]  # Every word of each sentence that asks nothing.
 
     @classmethod
     def parse(cls, text: str) -> "Message":
@@ -71,11 +73,12 @@ class Message:
             for terms, piece in pieces
             if len(terms) > 1 or (terms and (_ASKING.search(piece) or len(text.split()) == 1))
         ]
-        return cls(forms, list(dict.fromkeys(sentences)))
+        statements = [frozenset(words.terms(each)) for each in apart if not _ASKING.search(each)]
+        return cls(forms, list(dict.fromkeys(sentences)), statements)
 
 
 def well_matched(message: Message, found: Found, ranked: list[Scored]) -> list[Scored]:
-    """Return the few best matches that account for the message or for one of its sentences."""
+    """Return the few best matches that account for the message or a sentence of it, or that it restates."""
     shares = {
         term: max(found.holding[form] for form in (term, *stems)) / max(1, found.parts)
         for term, stems in message.forms.items()
@@ -88,6 +91,8 @@ def well_matched(message: Message, found: Found, ranked: list[Scored]) -> list[S
         if met := [it for it in message.sentences if _accounts_for(it, title, passage, shares, found.parts)]:
             good.append(rank)
             best_for = dict.fromkeys(met, one) | best_for
+        elif title - small_talk() and _restates(message, one.candidate.heading):
+            good.append(rank)
     # Whatever outranks the first good match has the words too, only further apart.
     chosen = [*ranked[: good[0]][: MOST_HITS - 1], *(ranked[rank] for rank in good)] if good else []
     least = _RUNNER_UP * chosen[0].score if chosen else 0
@@ -125,6 +130,15 @@ def _accounts_for(
     covered = weight(matched) / weight(sentence)
     by_chance = parts * math.prod(shares[term] for term in matched)  # How many parts would have them all.
     return covered >= _NEARLY_ALL or (covered >= _MOST_OF_IT - 1e-9 and by_chance <= 1)
+
+
+def _restates(message: Message, heading: str) -> bool:
+    """Return whether a statement has most of a title's words, as one does that puts its note out of date.
+
+    What weighs most in "We launch on Monday" is the one word that "We launch on Friday" lacks.
+    """
+    title = {term for term in heading.split() if not term.startswith(words.MARK)}
+    return any(len(title & each) >= max(3, _MOST_OF_A_TITLE * len(title)) for each in message.statements)
 
 
 def _passage(one: Scored) -> str:

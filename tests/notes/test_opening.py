@@ -11,6 +11,8 @@ ANSWERED = {
     "When do we launch?": "launch.md",
     "what's the launch date": "launch.md",
     "Hi all! I have a visitor from Lisbon sitting in reception. What is the wifi password? Thanks": "wifi.md",
+    "We launch on Monday now.": "launch.md",
+    "Thanks all. After today's review with legal, we launch on the first Tuesday of March.": "launch.md",
     "Wie ist die Frist für Kündigungen?": "kuendigung.md",
 }
 UNANSWERED = [
@@ -22,6 +24,8 @@ UNANSWERED = [
     "Is it going to rain on Friday?",
     "My daughter forgot her school password again",
     "What is the capital of France?",
+    "I am at the dentist on Friday",
+    "The launch of the rocket was on television",
     "see https://example.com/launch/friday",
 ]
 

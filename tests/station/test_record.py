@@ -151,6 +151,26 @@ def files(title, body):
     return Use("mcp__station__note_file", {"title": title, "body": body, "type": "decision"})
 
 
+async def test_a_changed_fact_comes_with_its_old_note_and_each_result_says_what_is_next(station, claude):
+    old, new = "okf/issues/launch.md", "okf/issues/we-launch-on-monday.md"
+    station.write(f"spaces/eng/{old}", "# We launch on Friday\n")
+    claude.will(
+        Use("mcp__station__note_file", {"title": "We launch on Monday", "body": "It has moved."}),
+        Use("mcp__station__note_update", {"path": old, "supersedes": old}),
+        Use("mcp__station__note_update", {"path": new, "supersedes": old}),
+        files("Payroll is outsourced", "To Halvorsen."),
+    )
+    await station.start()
+
+    await station.maya.says("@notes We launch on Monday.")
+
+    assert old in claude.requests[0].last and "`supersedes`" in claude.requests[0].last
+    mixed_up, updated, filed = (request.results[0].text for request in claude.requests[2:])
+    assert "Give the newer note as `path`" in mixed_up
+    assert updated.startswith(f"Updated {new}\n") and updated.endswith("call no tool.")
+    assert filed.startswith("Filed as ") and filed.endswith("call no tool.")
+
+
 async def test_superseding_needs_the_right_to_update(station, claude):
     station.write(".claude/settings/member.json", {"permissions": {"allow": ["mcp__station__note_file"]}})
     station.write("spaces/eng/okf/issues/launch.md", "# We launch on Friday\n")
