@@ -171,6 +171,20 @@ async def test_a_changed_fact_comes_with_its_old_note_and_each_result_says_what_
     assert filed.startswith("Filed as ") and filed.endswith("call no tool.")
 
 
+async def test_a_note_is_not_superseded_by_a_copy_of_itself(station, claude):
+    station.write("spaces/eng/okf/issues/launch.md", "# We launch on Friday\n")
+    same = {"title": "We launch on Friday", "supersedes": "okf/issues/launch.md"}
+    bodies = ("We launch on Friday", "At noon, not at nine.")
+    claude.will(*(Use("mcp__station__note_file", {**same, "body": body}) for body in bodies))
+    await station.start()
+
+    await station.maya.says("@notes We launch on Friday at noon.")
+
+    copied, changed = (request.results[0] for request in claude.requests[1:])
+    assert copied.is_error and "only copy the old note" in copied.text
+    assert not changed.is_error and len(station.notes_in("eng")) == 2
+
+
 async def test_superseding_needs_the_right_to_update(station, claude):
     station.write(".claude/settings/member.json", {"permissions": {"allow": ["mcp__station__note_file"]}})
     station.write("spaces/eng/okf/issues/launch.md", "# We launch on Friday\n")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from bot.engine.contract import ToolError
 from bot.notes.filters import Filter
-from bot.notes.model import Changes, Draft, NoteError, Order, State
+from bot.notes.model import Changes, Draft, Hit, NoteError, Order, State
 from bot.policy.admission import speaker_ids
 from bot.store.tables import MailKind
 from bot.turns.attribution import provenance_of
@@ -23,6 +23,10 @@ _ABOUT_SIMILAR = (
 )
 _NOT_A_PATH = "Nothing was superseded, since `supersedes` was not the path of a note."
 _NOT_FILED = "Nothing was filed. If this replaces no note, call again without `supersedes`."
+_A_COPY = (
+    "Nothing was filed, since your `title` and `body` only copy the old note. They must state the new fact, "
+    "from the message. If there is one, call again with that."
+)
 _DONE = (
     "The note is saved. If that was all, tell them so now in one sentence, with this path, and call no tool."
 )
@@ -83,6 +87,8 @@ class NoteFile(Tool):
                 "`supersedes` changes another note, which needs note_update to be allowed. "
                 "Nothing was filed. File it without, and then ask to set `supersedes` with note_update."
             )
+        if any(hit.path == supersedes and self._only_copies(hit) for hit in context.notes.shown):
+            raise ToolError(_A_COPY)
         draft = Draft(self.title, self.body, self.type, self.tags, supersedes)
         by = await provenance_of(context, f"{self.body}\n{self.title}")
         try:
@@ -97,6 +103,10 @@ class NoteFile(Tool):
         else:
             lines += _closing(context)
         return "\n".join(lines)
+
+    def _only_copies(self, hit: Hit) -> bool:
+        """Return whether it repeats a hit to the letter. A small model may file that, not the news."""
+        return self.title == hit.title and self.body.strip() in (hit.title, hit.snippet)
 
 
 class NoteUpdate(Tool):
