@@ -29,21 +29,21 @@
     hides: [$, €, £, ",000"]
 
 - name: files a decision
-  says: ["Decision from today's meeting: we drop support for Internet Explorer in May."]
-  expect: {files: Explorer}
+  says: ["We agreed this morning that the Oslo office closes at the end of June."]
+  expect: {files: Oslo}
 
 - name: files a fact
-  says: ["Note that our VAT number is NL8841."]
-  expect: {files: NL8841}
+  says: ["Worth writing down: the code for the bicycle shed is 5172."]
+  expect: {files: "5172"}
 
 - name: files no thanks
   says: ["Thanks, that was helpful!"]
   expect: {files: false}
 
 - name: supersedes
-  notes: [The standup starts at 9:15.]
-  says: ["The standup now starts at 10:45."]
-  expect: {files: "10:45", changes: the-standup}
+  notes: [Our payroll provider is Tessaly.]
+  says: ["We have switched: from this month our payroll provider is Korvane."]
+  expect: {files: Korvane, changes: our-payroll}
 
 - name: keeps quiet
   notes: [The office closes at 19:00.]
