@@ -53,7 +53,7 @@ class _Answer(Enum):
 
 
 class SpendMeter:
-    """The `Meter` of one request to the engine. Without `run`, `close` must follow."""
+    """The `Meter` of one request to the engine."""
 
     def __init__(self, context: TurnContext, provider: Provider | None = None) -> None:
         self.spent_cap: Cap | None = None  # The one that a call was refused for.
@@ -69,14 +69,15 @@ class SpendMeter:
         self._is_closed = False
 
     async def run(self, engine: RunsTurns, request: Request, host: Host, stop: asyncio.Event) -> Outcome:
-        """Run a request under this meter, and close it."""
+        """Run a request. However it ends, charge the rest, free every reservation, and give no more."""
         cost = 0.0
         try:
             outcome = await engine.run(replace(request, meter=self), host, stop)
             cost = outcome.cost
             return outcome
         finally:
-            await self.close(cost)
+            self._is_closed = True
+            await self._in_order(lambda: self._charge(cost, self._held | self._in_line, NO_TOKENS))
 
     async def reserve(self, ticket: int) -> bool:
         db, waiting_since = self._context.db, monotonic()
@@ -94,11 +95,6 @@ class SpendMeter:
 
     async def charge(self, cost: float, ended: Collection[int], tokens: Tokens) -> None:
         await self._in_order(lambda: self._charge(cost, ended, tokens))
-
-    async def close(self, cost: float) -> None:
-        """Charge what is left of `cost`, free every reservation, and give no more."""
-        self._is_closed = True
-        await self._in_order(lambda: self._charge(cost, self._held | self._in_line, NO_TOKENS))
 
     async def _in_order(self, work: Callable[[], Coroutine[None, None, T]]) -> T:
         """Do one thing at a time, and to its end: a transaction commits even if its caller is cancelled."""
