@@ -17,6 +17,7 @@ from bot.intake.handover.failures import tell_of_failures
 from bot.intake.inbox import BotInbox
 from bot.outbox.failures import TROUBLE
 from bot.store.commits import prune_marks
+from bot.store.database import Database
 from bot.store.workers import BEAT_SECONDS, Presence, strike_off_exited
 from bot.tasks import sign_ins
 from bot.tasks.dispatch import HELD
@@ -94,16 +95,12 @@ async def _keep_releasing(station: Station) -> None:
             await station.db.write(tell_long_waits, station.queue.lanes)
         await asyncio.sleep(RELEASE_PAUSE_SECONDS)
 
-    async with aclosing(station.db.changes(HELD, every=BEAT_SECONDS)) as changes:
-        async for _ in changes:
-            await _try(release)
+    await _repeat_on(station.db, HELD, release, every=BEAT_SECONDS)
 
 
 async def _keep_telling_of_failures(station: Station) -> None:
     """Look at handovers when a post meets trouble here, and now and then for those that are only late."""
-    async with aclosing(station.db.changes(TROUBLE, every=10 * BEAT_SECONDS)) as changes:
-        async for _ in changes:
-            await _try(partial(tell_of_failures, station.db))
+    await _repeat_on(station.db, TROUBLE, partial(tell_of_failures, station.db), every=10 * BEAT_SECONDS)
 
 
 async def _keep_time(station: Station) -> None:
@@ -127,6 +124,15 @@ async def _repeat(chore: Callable[[], Awaitable[object]], *, every: float) -> No
     while True:
         await _try(chore)
         await asyncio.sleep(every)
+
+
+async def _repeat_on(
+    db: Database, topic: str, chore: Callable[[], Awaitable[object]], *, every: float
+) -> None:
+    """Do a chore now, whenever `topic` is announced, and every so often."""
+    async with aclosing(db.changes(topic, every=every)) as changes:
+        async for _ in changes:
+            await _try(chore)
 
 
 async def _try(chore: Callable[[], Awaitable[object]]) -> None:
